@@ -1,0 +1,14 @@
+/*
+ * Text files that are built into the program by embed.sh. Each array is in order of file name, and ends with
+ * an entry whose name is NULL.
+ */
+#pragma once
+
+struct embedded_file {
+    const char *name; /* without folder and extension, so it must tell the files of one array apart */
+    const char *text;
+};
+
+extern const struct embedded_file embedded_schema[];  /* the SQL in schema/ */
+extern const struct embedded_file embedded_queries[]; /* the SQL in queries/ */
+extern const struct embedded_file embedded_assets[];  /* the scripts and style sheets in src/report/ */

@@ -1,0 +1,26 @@
+/*
+ * The three ways in which things go wrong:
+ *
+ * - Input that cannot be used at all: the function fills a `struct error` and returns false or NULL.
+ * - Damage that costs only a part: a `struct problem` (problem.h) is recorded and the work goes on.
+ * - Memory or disk runs out: fatal(). Output is unnamed until it is whole, so there is nothing to unwind.
+ */
+#pragma once
+
+#include "base/types.h"
+
+struct error {
+    char message[1024]; /* one line, which names the file and the cause */
+};
+
+/* Returns false, so that a caller can `return error_set(...)`. */
+bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints "pt2db: MESSAGE", runs the cleanup and exits with status 1. Any thread may call it. */
+_Noreturn void fatal(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* As fatal(), for a signal handler. */
+_Noreturn void fatal_from_signal(const char *subject, const char *cause);
+
+/* The cleanup must be async-signal-safe. NULL removes it. */
+void fatal_set_cleanup(void (*cleanup)(void));

@@ -1,0 +1,149 @@
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+size_t text_decode(const char *text, size_t size, u32 *character)
+{
+    static const u32 lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    u8 lead = (u8)text[0];
+    *character = lead;
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (lead < 0xc0 || lead > 0xf4 || length > size)
+        return 0;
+    u32 value = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (((u8)text[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | ((u8)text[i] & 0x3f);
+    }
+    bool is_surrogate = value >= 0xd800 && value <= 0xdfff;
+    if (value < lowest[length] || value > 0x10ffff || is_surrogate)
+        return 0;
+    *character = value;
+    return length;
+}
+
+static bool is_control(u32 character)
+{
+    bool moves_text =
+        (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+    return character < ' ' || (character >= 0x7f && character <= 0x9f) || moves_text;
+}
+
+size_t text_safe_prefix(const char *text, size_t size)
+{
+    size_t at = 0;
+    while (at < size) {
+        u32 character;
+        size_t length = text_decode(text + at, size - at, &character);
+        if (!length || is_control(character))
+            break;
+        at += length;
+    }
+    return at;
+}
+
+void text_print_bytes(FILE *stream, const char *text, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        size_t length = text_safe_prefix(text + at, size - at);
+        fwrite(text + at, 1, length, stream);
+        at += length;
+        if (at < size)
+            fprintf(stream, "\\x%02x", (u8)text[at++]);
+    }
+}
+
+void text_print(FILE *stream, const char *text)
+{
+    text_print_bytes(stream, text, strlen(text));
+}
+
+static size_t valid_prefix(const char *text, size_t size)
+{
+    size_t at = 0;
+    u32 character;
+    for (size_t length = 1; at < size && length; at += length)
+        length = (u8)text[at] < 0x80 ? 1 : text_decode(text + at, size - at, &character);
+    return at;
+}
+
+char *text_repair(const char *text, size_t size)
+{
+    if (valid_prefix(text, size) == size)
+        return NULL;
+    char *repaired = mem_alloc(size, sizeof "\\xff"), *end = repaired;
+    for (size_t at = 0; at < size;) {
+        size_t length = valid_prefix(text + at, size - at);
+        end = mempcpy(end, text + at, length);
+        at += length;
+        if (at < size)
+            end += snprintf(end, sizeof "\\xff", "\\x%02x", (u8)text[at++]);
+    }
+    *end = '\0';
+    return repaired;
+}
+
+char *text_escape(const char *text)
+{
+    char *escaped;
+    size_t size;
+    FILE *stream = open_memstream(&escaped, &size);
+    if (!stream)
+        mem_exhausted();
+    text_print(stream, text);
+    if (fclose(stream) != 0 || !escaped)
+        mem_exhausted();
+    return escaped;
+}
+
+struct figure text_count(u64 count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    struct figure figure = {0};
+    char *next = figure.text;
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *next++ = ',';
+        *next++ = digits[i];
+    }
+    return figure;
+}
+
+/* Three significant digits, in the first unit that they suffice for. */
+static struct figure scale(u64 amount, const char *const *units, size_t unit_count)
+{
+    double value = (double)amount;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < unit_count; unit++)
+        value /= 1000;
+    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, units[unit]);
+    return figure;
+}
+
+struct figure text_size(u64 bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    return scale(bytes, units, COUNT_OF(units));
+}
+
+struct figure text_duration(u64 ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    u64 seconds = ns / NS_PER_SECOND;
+    if (seconds < 100)
+        return scale(ns, units, COUNT_OF(units));
+    struct figure figure;
+    u32 minutes = (u32)(seconds / 60);
+    if (minutes < 60)
+        snprintf(figure.text, sizeof figure.text, "%u min %u s", minutes, (u32)(seconds % 60));
+    else
+        snprintf(figure.text, sizeof figure.text, "%u h %u min", minutes / 60, minutes % 60);
+    return figure;
+}

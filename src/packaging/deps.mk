@@ -1,0 +1,26 @@
+# `make deps` installs what the build, the demo, `make test` and `make bench` need, on Debian and Ubuntu.
+# `make deps-full` adds what `make lint`, `make coverage`, `make deb` and `make test-full` need.
+
+BUILD_PACKAGES := pkg-config libsqlite3-dev libelf-dev libdw-dev libcapstone-dev libxxhash-dev libzstd-dev \
+	liblzma-dev zlib1g-dev libiberty-dev
+PERF_PACKAGE = $(if $(shell grep -s '^ID.*ubuntu' /etc/os-release),linux-tools-generic,linux-perf)
+TEST_PACKAGES = build-essential sqlite3 time python3 python3-pytest python3-pytest-xdist libcmocka-dev \
+	libzydis-dev libipt-dev strace $(PERF_PACKAGE)
+FULL_PACKAGES := clang-format clang-tidy python3-flake8 python3-mypy shellcheck gcovr \
+	debhelper lintian man-db bash-completion git clang libclang-rt-dev
+# For perf's exporter, which `make bench EXPORTER=1` runs, and its viewer.
+FULL_PACKAGES += python3-pyside2.qtsql python3-pyside2.qtwidgets libqt5sql5-sqlite
+# For the pictures, the notebook and the Dask example. npm fetches speedscope; Debian's would replace another's Node.js.
+FULL_PACKAGES += chromium fonts-dejavu-core $(if $(shell command -v npm),,npm) python3-nbclient python3-ipykernel \
+	python3-pandas python3-matplotlib python3-dask python3-distributed
+
+.PHONY: deps deps-full deps-slow
+deps:
+	@sh src/packaging/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+deps-full: deps
+	@sh src/packaging/install-packages.sh $(FULL_PACKAGES)
+
+# For the arm64 build of `make test-slow`.
+deps-slow: deps
+	@sh src/packaging/install-packages.sh clang binutils-aarch64-linux-gnu qemu-user

@@ -1,0 +1,43 @@
+# `make install`, `uninstall`, `dist` and `deb`.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/pt2db
+COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
+INSTALL ?= install
+
+VERSION := $(shell sed -n 's/.*PT2DB_VERSION "\(.*\)"/\1/p' src/base/version.h)
+RELEASE := pt2db-$(VERSION)
+RELEASE_FILES := $(wildcard Makefile README.md LICENSE src schema tests queries docs \
+	.ci .clang-format .clang-tidy .flake8 .gitignore .mypy.ini)
+DOCUMENTS := $(filter-out docs/pt2db.1,$(shell find $(wildcard README.md docs) -type f ! -name '*.pyc'))
+QUERIES := $(wildcard queries/*.sql)
+
+.PHONY: install uninstall dist deb
+
+install: $(BUILD)/pt2db
+	$(INSTALL) -D -m 755 $< "$(DESTDIR)$(BINDIR)/pt2db"
+	$(INSTALL) -D -m 644 docs/pt2db.1 "$(DESTDIR)$(MANDIR)/man1/pt2db.1"
+	$(INSTALL) -D -m 644 src/packaging/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/pt2db"
+	for file in $(DOCUMENTS); do $(INSTALL) -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
+	for file in $(QUERIES); do $(INSTALL) -D -m 644 $$file "$(DESTDIR)$(DATADIR)/pt2db/$$file" || exit; done
+
+# Only our own files go, and then those of our own folders that are empty.
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/pt2db" "$(DESTDIR)$(MANDIR)/man1/pt2db.1" "$(DESTDIR)$(COMPLETIONDIR)/pt2db" \
+		$(DOCUMENTS:%="$(DESTDIR)$(DOCDIR)/%") $(QUERIES:%="$(DESTDIR)$(DATADIR)/pt2db/%")
+	for folder in "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(DATADIR)/pt2db"; do \
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/$(RELEASE).tar.gz --transform 's,^,$(RELEASE)/,' --exclude __pycache__ \
+		--sort name --owner 0 --group 0 --numeric-owner $(RELEASE_FILES)
+
+# Built from the release, with Debian's flags rather than those of this make.
+deb: dist | $(AFTER_DEPS)
+	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb && tar -xzf $(BUILD)/$(RELEASE).tar.gz -C $(BUILD)/deb
+	cd $(BUILD)/deb/$(RELEASE) && sh src/packaging/debianize.sh $(VERSION) $(BUILD_PACKAGES) && \
+		env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u PREFIX -u DESTDIR dpkg-buildpackage --build=binary --no-sign
