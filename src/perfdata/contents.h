@@ -1,0 +1,31 @@
+/* All that is known from a recording's records and features. */
+#pragma once
+
+#include "perfdata/aux_table.h"
+#include "perfdata/container.h"
+#include "perfdata/facts.h"
+#include "perfdata/sample_index.h"
+#include "perfdata/tracing_data.h"
+
+struct sideband_entry {
+    u64 moment; /* the key */
+    const u8 *record;
+};
+
+/* Zero is an empty one. */
+struct contents {
+    bool is_timed;
+    struct event_table events;
+    struct tracing_data tracing;
+    struct recording_facts facts;
+    struct trace_settings settings;
+    struct tsc_clock clock;
+    VEC(struct sideband_entry) sideband;
+    sample_index samples;
+    struct aux_table aux;
+    struct arena arena;
+};
+
+/* Damage goes to the container's problems. */
+void contents_read(struct contents *contents, struct container *container, const char *name);
+void contents_free(struct contents *contents);

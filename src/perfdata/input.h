@@ -1,0 +1,26 @@
+/* The files behind a recording's path, mapped: a file, a directory's files, or a pipe's spooled bytes. */
+#pragma once
+
+#include "base/file.h"
+#include "base/vec.h"
+
+struct input_file {
+    char *name;
+    struct mapped_file mapping;
+};
+
+struct kcore_dir {
+    i32 guest_pid; /* -1 for the host */
+    char *path;
+};
+
+/* Zero is an empty one. */
+struct input {
+    VEC(struct input_file) files; /* the one with the header, then data.0, data.1 and so on */
+    VEC(struct kcore_dir) kcore_dirs;
+    bool is_directory;
+};
+
+/* Close it even if this fails. */
+bool input_open(struct input *input, const char *path, const char *scratch_dir, struct error *error);
+void input_close(struct input *input);

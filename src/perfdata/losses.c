@@ -1,0 +1,81 @@
+#include "perfdata/losses.h"
+
+#include <inttypes.h>
+
+enum { MISC_DROPPED_BY_FILTER = 1 << 15, ERROR_TEXT_BYTES = 64 };
+
+void problem_place(struct problem *problem, const struct record_origin *origin)
+{
+    problem->time_ns = origin->time_ns;
+    problem->cpu = origin->cpu;
+    problem->pid = origin->pid;
+    problem->tid = origin->tid;
+}
+
+bool losses_add_lost(problem_list *problems, const struct record *record, const struct record_parts *parts,
+                     u64 *unmatched)
+{
+    struct cursor body = parts->body;
+    bool is_samples = record->type == RECORD_LOST_SAMPLES;
+    if (!is_samples)
+        cursor_u64(&body); /* id */
+    u64 count = cursor_u64(&body);
+    if (body.failed || count > INT64_MAX)
+        return false;
+    if (is_samples && record->misc & MISC_DROPPED_BY_FILTER)
+        return true; /* the user's own BPF filter, so no loss */
+    if (!is_samples) {
+        *unmatched += count;
+    } else if (!parts->origin.time_ns && parts->origin.tid <= 0) {
+        u64 repeated = min_u64(count, *unmatched);
+        *unmatched -= repeated;
+        count -= repeated;
+    }
+    if (!count)
+        return true;
+    struct problem *problem =
+        problem_add(problems, PROBLEM_LOST_RECORDS,
+                    "%s: the kernel dropped %" PRIu64 " %s%s (noted at offset %#" PRIx64 ")", record->source,
+                    count, is_samples ? "sample" : "record", count == 1 ? "" : "s", record->offset);
+    problem->count = count;
+    problem_place(problem, &parts->origin);
+    return true;
+}
+
+static enum problem_kind kind_of_error(u32 code, const char *text)
+{
+    static const enum problem_kind kinds[] = {
+        [5] = PROBLEM_MISSING_CODE, [6] = PROBLEM_MISMATCH,  [7] = PROBLEM_OVERFLOW,
+        [8] = PROBLEM_LOST_DATA,    [10] = PROBLEM_MISMATCH, /* a loop without packets */
+        [11] = PROBLEM_MISMATCH,                             /* a broken emulated PTWRITE */
+    };
+    /* The BTS decoder gives lost data the code that the PT decoder has for an unknown error. */
+    if (strncmp(text, "Lost", 4) == 0)
+        return PROBLEM_LOST_DATA;
+    return code < COUNT_OF(kinds) && kinds[code] ? kinds[code] : PROBLEM_BAD_PACKET;
+}
+
+bool losses_add_decoder_error(problem_list *problems, const struct record *record)
+{
+    struct cursor body = record_body(record);
+    struct record_origin origin = {0};
+    cursor_u32(&body); /* type */
+    u32 code = cursor_u32(&body);
+    origin.cpu = (i32)cursor_u32(&body);
+    origin.pid = (i32)cursor_u32(&body);
+    origin.tid = (i32)cursor_u32(&body);
+    bool has_time = cursor_u32(&body);
+    u64 ip = cursor_u64(&body);
+    origin.time_ns = has_time ? record_time(cursor_u64(&body)) : 0;
+    if (body.failed)
+        return false;
+    char text[ERROR_TEXT_BYTES + 1] = {0};
+    memcpy(text, body.start + body.at, min_u64(cursor_left(&body), ERROR_TEXT_BYTES));
+
+    struct problem *problem = problem_add(problems, kind_of_error(code, text),
+                                          "%s: perf's decoder reported \"%s\" (noted at offset %#" PRIx64 ")",
+                                          record->source, text, record->offset);
+    problem->ip = ip;
+    problem_place(problem, &origin);
+    return true;
+}

@@ -1,0 +1,55 @@
+/*
+ * A perf.data recording. Opening it reads every record once and builds small indexes; trace bytes are not
+ * touched. After that it never changes, any thread may use it, and all that the headers of this folder hand
+ * out lives as long as it does.
+ *
+ *   event.h     the events and their ids          sideband.h   mappings, threads and switches, in order
+ *   facts.h     host, command line, build-ids     sample.h     ordinary samples, in order
+ *   settings.h  how PT or BTS was set up          aux.h        the trace bytes, by stream
+ *   clock.h     TSC and perf time                 record.h     raw records, in file order
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/problem.h"
+
+struct recording;
+
+/*
+ * `path` is a file, a directory, a FIFO, or "-" for standard input. What cannot be mapped as it is (a pipe,
+ * compressed records) goes to an unnamed file in `scratch_dir`; NULL means $TMPDIR or /tmp.
+ */
+struct recording *recording_open(const char *path, const char *scratch_dir, struct error *error);
+/* The bytes must outlive the recording. `name` is for messages. */
+struct recording *recording_open_memory(const void *bytes, size_t size, const char *name,
+                                        const char *scratch_dir, struct error *error);
+void recording_close(struct recording *recording);
+
+const char *recording_name(const struct recording *recording);
+
+/* Whether side-band records carry time, which decides what a moment is (record.h). */
+bool recording_is_timed(const struct recording *recording);
+
+/* Cuts, damaged records, losses that perf noted, and trace of a kind that is not PT or BTS. */
+const problem_list *recording_problems(const struct recording *recording);
+
+/* The path of kcore_dir (guest_pid -1) or kcore_dir__PID in a directory recording; NULL if it has none. */
+const char *recording_kcore_dir(const struct recording *recording, i32 guest_pid);
+
+/* How the recording is stored. */
+struct recording_layout {
+    bool is_pipe_mode, is_directory;
+    bool is_cut; /* it ends early, or its recorder never finished it */
+    size_t file_count;
+    u64 file_bytes;
+    u64 packed_bytes, unpacked_bytes; /* of compressed records */
+    u64 trace_bytes;
+    u64 record_count;
+};
+
+const struct recording_layout *recording_layout(const struct recording *recording);
+/* Whether it pays to release its pages once they are read. */
+bool recording_is_large(const struct recording *recording);
+
+/* Lets the recording's pages leave resident memory, after a pass over its side-band or samples. */
+void recording_release(const struct recording *recording);

@@ -1,0 +1,66 @@
+/*
+ * Ordinary samples. A record that reads a group of counters gives a sample for each member that has advanced,
+ * with the advance as its period, as in perf. The index costs 40 bytes a sample.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "perfdata/record.h"
+
+/* Unaligned 64-bit values in the recording. */
+struct word_list {
+    const u8 *bytes;
+    size_t count;
+};
+
+static inline u64 word_at(struct word_list list, size_t index)
+{
+    return load_u64(list.bytes + 8 * index);
+}
+
+struct sample_registers {
+    u64 abi;                 /* 0 none were taken, 1 32-bit, 2 64-bit */
+    u64 mask;                /* perf's register numbers */
+    struct word_list values; /* one for each bit of the mask, lowest first */
+};
+
+struct sample_branch {
+    u64 from, to;
+    bool is_mispredicted;
+    u16 cycles;
+    u8 type; /* PERF_BR_*, 0 if unknown */
+};
+
+/* Fields that origin.event->sample_type does not select are 0. */
+struct sample {
+    struct record_origin origin; /* its event is never NULL */
+    enum cpu_mode cpu_mode;
+    u64 moment;
+    u64 ip, address;
+    u64 period; /* the event's own if the record has none */
+    u64 weight;
+    u64 data_source, transaction, physical_address;
+    struct word_list counters;   /* laid out by the event's read_format */
+    struct word_list call_chain; /* innermost first, with markers: see call_chain_marker() */
+    struct word_list branches;   /* see sample_branch() */
+    struct sample_registers user_registers, interrupt_registers;
+    const u8 *raw, *aux;
+    size_t raw_size, aux_size;
+};
+
+/*
+ * By time, and in file order within one. That is by moment too, unless samples have time and side-band
+ * records do not. Damaged records are problems, and are not among them.
+ */
+size_t recording_sample_count(const struct recording *recording);
+void recording_sample(const struct recording *recording, size_t index, struct sample *sample);
+/* These two do not read the record. */
+u64 recording_sample_moment(const struct recording *recording, size_t index);
+const struct event *recording_sample_event(const struct recording *recording, size_t index);
+
+/* Whether a call chain's entry is no address, but a marker that sets the mode of those after it. */
+bool call_chain_marker(u64 entry, enum cpu_mode *mode);
+
+/* The branch stack, newest first. */
+size_t sample_branch_count(const struct sample *sample);
+struct sample_branch sample_branch(const struct sample *sample, size_t index);

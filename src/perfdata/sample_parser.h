@@ -1,0 +1,16 @@
+/* Parses one SAMPLE record, in time that does not depend on its size. */
+#pragma once
+
+#include "perfdata/event_table.h"
+#include "perfdata/sample.h"
+
+/* Fills in all but the moment. False if the record is damaged. */
+bool sample_parse(const struct event_table *events, const struct record *record, struct sample *sample);
+
+struct sample_counter {
+    u64 id, value;
+};
+
+/* The counters that the sample read, if it says whose they are. */
+size_t sample_counter_count(const struct sample *sample);
+struct sample_counter sample_counter(const struct sample *sample, size_t index);

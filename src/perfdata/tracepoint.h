@@ -1,0 +1,34 @@
+/* The layout of a tracepoint's raw data, from the formats in TRACING_DATA. */
+#pragma once
+
+#include "perfdata/sample.h"
+
+enum field_form {
+    FIELD_NUMBER,
+    FIELD_ARRAY,    /* in place, such as char comm[16] */
+    FIELD_DATA_LOC, /* a 16-bit offset and a 16-bit size */
+    FIELD_REL_LOC,  /* the same, with the offset counted from the field's end */
+};
+
+struct tracepoint_field {
+    const char *name;
+    u32 offset, size;
+    enum field_form form;
+    bool is_signed, is_text;
+};
+
+struct tracepoint {
+    u64 id;           /* the event's config */
+    const char *name; /* "sched:sched_switch" */
+    const struct tracepoint_field *fields;
+    size_t field_count;
+};
+
+/* NULL if there is no such field, or if `tracepoint` is NULL. */
+const struct tracepoint_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name);
+
+/* Both return false if `field` is NULL, is of another form, or lies outside the sample's raw data. */
+bool tracepoint_number(const struct tracepoint_field *field, const struct sample *sample, i64 *value);
+/* The text points into the recording, and need not end with a NUL. */
+bool tracepoint_text(const struct tracepoint_field *field, const struct sample *sample, const char **text,
+                     size_t *length);
