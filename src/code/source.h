@@ -1,0 +1,32 @@
+/*
+ * Source lines and inlined functions, as `addr2line -f -i` gives them. Both calls want a loaded image, and
+ * any number of threads may make them at once, also for one image. Without DWARF they do nothing.
+ */
+#pragma once
+
+#include "base/memory.h"
+#include "code/image.h"
+
+struct source_line {
+    const char *file;     /* NULL if unknown */
+    const char *function; /* whose text the line is in, perhaps mangled; NULL if unknown */
+    /* If `function` was inlined here, the line that calls it. One inlined copy has one object. */
+    struct source_line *inlined_at;
+    u32 line;   /* 0 if unknown */
+    u32 row_id; /* 0 until the database's writer numbers it */
+};
+
+/* Whether source_find() may find anything. */
+bool source_is_available(const struct image *image);
+
+/* Optional: does now what the first source_find() would have to, which is mostly to inflate the DWARF. */
+void source_prepare(struct image *image);
+
+/*
+ * Fills in `lines[i]` for each of the rising `offsets[i]`. What they point to is in `arena` or the image.
+ * Only the compilation units that hold the offsets are read. To share a big image among threads, give each a
+ * stretch of the offsets and an arena of its own; each call also steps over the units before those, which
+ * takes 10 ms for all of libc's.
+ */
+void source_find(struct image *image, const u64 *offsets, size_t count, struct source_line *lines,
+                 struct arena *arena);

@@ -1,0 +1,38 @@
+/* The length and branch class of an x86 instruction: all that following a trace needs to know. */
+#pragma once
+
+#include "base/types.h"
+
+enum { X86_LONGEST_INSTRUCTION = 15 };
+
+enum x86_class {
+    X86_PLAIN,
+    X86_PTWRITE,
+    X86_JUMP,          /* direct: no packet */
+    X86_CALL,          /* direct: no packet */
+    X86_CONDITIONAL,   /* Jcc, LOOP, JrCXZ: a TNT bit */
+    X86_RETURN,        /* near: a TNT bit or a TIP */
+    X86_INDIRECT_JUMP, /* near, and JMPABS: a TIP, as for all that follow */
+    X86_INDIRECT_CALL, /* near */
+    X86_FAR_JUMP,
+    X86_FAR_CALL,
+    X86_FAR_RETURN,
+    X86_SYSCALL,   /* SYSCALL, SYSENTER */
+    X86_SYSRET,    /* SYSRET, SYSEXIT */
+    X86_INTERRUPT, /* INT n, INT3, INTO, INT1 */
+    X86_IRET,      /* IRET, ERETS, ERETU, UIRET */
+    X86_VM_ENTRY,  /* VMLAUNCH, VMRESUME */
+    X86_VM_CALL,
+};
+
+struct x86_instruction {
+    u8 length;
+    u8 class; /* enum x86_class */
+    /* MOV or XCHG into the stack pointer, other than from RBP or RBX: it may switch stacks. */
+    bool loads_stack_pointer;
+    u8 vector;        /* of an X86_INTERRUPT */
+    i32 displacement; /* of a direct or conditional branch, from the end of the instruction */
+};
+
+/* `bits` is 16, 32 or 64. Reads at most `size` bytes. False if they are too few or no instruction. */
+bool x86_decode(const u8 *bytes, size_t size, unsigned bits, struct x86_instruction *instruction);
