@@ -1,0 +1,79 @@
+/*
+ * What lay at each address at each moment, in one address space. Mappings are added, the map is finished
+ * once, and then any thread may look things up.
+ *
+ * Finishing cuts the mappings into disjoint rectangles of addresses and moments ("tiles"), a few for each. It
+ * takes O(n log n) time; a lookup takes a binary search and a walk up a segment tree. A map that inherits
+ * another copies only those tiles that its own mappings cut, and sees the rest through a shared view.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "code/image.h"
+#include "perfdata/record.h"
+#include "timeline/tile_view.h"
+
+enum mapping_kind {
+    MAPPING_NONE,      /* no code: it only ends what it covers */
+    MAPPING_FILE,      /* a stretch of an image */
+    MAPPING_ANONYMOUS, /* leaves JIT code and other anonymous memory as they are */
+    MAPPING_JIT,       /* as a file, but what follows it in the image is no code */
+    MAPPING_PATCH,     /* has the image's names but bytes of its own, or none */
+};
+
+struct mapping {
+    u64 start, end;
+    u64 moment;
+    struct image *image;
+    u64 bias;        /* added to an address, it gives the offset in the image */
+    const u8 *patch; /* for MAPPING_PATCH, what is at `start` and up to `end`; or NULL */
+    u32 order;       /* the map's own */
+    u8 kind;         /* enum mapping_kind */
+};
+
+/* A part of a mapping that nothing touched from `from` up to `until`. */
+struct tile {
+    u64 start, end;
+    u64 from, until;
+    const struct mapping *mapping;
+    const struct region *_Atomic region; /* NULL until someone needs it */
+};
+
+/* Zero is an empty map. */
+struct address_map {
+    VEC(struct mapping) mappings;
+    struct address_map *parent;
+    u64 parent_moment;
+
+    struct tile_view *inherited;
+    struct tile_view *bequest; /* what its latest heir got: `inherited`, and its first `bequeathed` tiles */
+    size_t bequeathed;
+    struct arena bequests;
+
+    VEC(struct tile) tiles;
+    VEC(u64) bounds; /* the addresses between two neighbours are a leaf of the tree */
+    /* Node n lists the tiles node_tiles[node_begins[n]] up to that of n + 1, in order of time. */
+    u32 *node_begins, *node_tiles;
+};
+
+struct map_answer {
+    struct tile *tile; /* NULL if no code is mapped there, and then `until` is when some first is */
+    u64 from, until;
+};
+
+/*
+ * In any order; of two with one moment, the one added later wins. A mapping replaces whatever part of others
+ * it covers, unless it only restates what is there.
+ */
+void address_map_add(struct address_map *map, const struct mapping *mapping);
+
+/*
+ * Lets it start with what `parent` holds at a moment. The parent must be finished first, then its heirs in
+ * order of their moments. It must outlive them.
+ */
+void address_map_inherit(struct address_map *map, struct address_map *parent, u64 moment);
+
+void address_map_finish(struct address_map *map);
+void address_map_free(struct address_map *map);
+
+struct map_answer address_map_find(const struct address_map *map, u64 address, u64 moment);

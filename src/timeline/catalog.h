@@ -1,0 +1,37 @@
+/* What user and kernel address spaces need to turn records into images. It never changes once open. */
+#pragma once
+
+#include "base/hash.h"
+#include "base/problem_log.h"
+#include "code/image_set.h"
+#include "perfdata/facts.h"
+#include "perfdata/sideband.h"
+#include "timeline/timeline.h"
+
+struct catalog {
+    const struct recording *recording;
+    struct timeline_options options;
+    struct image_set *images;
+    struct problem_log *log;
+    struct hash_set build_ids; /* those of the header, by machine and path */
+};
+
+void catalog_open(struct catalog *catalog, const struct recording *recording,
+                  const struct timeline_options *options);
+void catalog_close(struct catalog *catalog);
+
+/* From the header; NULL if it has none. */
+const struct build_id *catalog_build_id(const struct catalog *catalog, const struct machine *machine,
+                                        const char *path);
+/* The record's own, or else the header's. */
+const struct build_id *catalog_mapped_build_id(const struct catalog *catalog, const struct machine *machine,
+                                               const struct sideband_mmap *mmap);
+
+/* Where a machine's files are, if not under symfs or at their own paths; or NULL. */
+const char *catalog_root(const struct catalog *catalog, const struct machine *machine);
+
+/* Where a range ends that a damaged record may have let pass the top of the address space. */
+static inline u64 range_end(u64 start, u64 size)
+{
+    return start + min_u64(size, UINT64_MAX - start);
+}

@@ -1,0 +1,23 @@
+/* An ordered set of the numbers below a bound: a bitmap under bitmaps of its non-empty words. */
+#pragma once
+
+#include "base/types.h"
+
+#define INDEX_NONE UINT32_MAX
+
+struct index_set {
+    u64 *words;       /* of all levels, the finest first */
+    size_t begins[8]; /* where each level does, and where the last ends */
+    unsigned levels;
+};
+
+/* It starts empty. Every index passed later must be below `bound`. */
+void index_set_open(struct index_set *set, u32 bound);
+void index_set_close(struct index_set *set);
+
+void index_set_add(struct index_set *set, u32 index);
+void index_set_remove(struct index_set *set, u32 index);
+
+/* The nearest member, which may be `index` itself; INDEX_NONE if there is none on that side. */
+u32 index_set_floor(const struct index_set *set, u32 index);
+u32 index_set_ceiling(const struct index_set *set, u32 index);

@@ -1,0 +1,184 @@
+/*
+ * A dump's times are exact if they are TSC values, or if perf was told to use the same clock. Otherwise the
+ * dump is taken to begin when the runtime mapped it. An error in that only matters where an address is used
+ * again: the first code at an address can safely be put there early.
+ */
+#include "timeline/jit_mappings.h"
+
+#include "perfdata/clock.h"
+#include "perfdata/event.h"
+#include "perfdata/recording.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+/* An aligned time is off by less than this and a thousandth of the time since the dump began. */
+static const u64 ALIGNMENT_ERROR_NS = 100000000;
+
+enum timing {
+    TIMING_EXACT,
+    TIMING_ALIGNED,
+    TIMING_NONE,
+    TIMING_OTHER_RUN,
+};
+
+struct jit_clock {
+    enum timing timing;
+    const struct tsc_clock *tsc; /* NULL if the dump counts ns */
+    u64 begins_ns;               /* by the dump */
+    u64 mapped_at;               /* by the recording */
+};
+
+static u64 to_ns(const struct jit_clock *clock, u64 time)
+{
+    return clock->tsc ? tsc_to_ns(clock->tsc, time) : time;
+}
+
+/* V8 has the wall clock in its header, and another in its records. */
+static u64 find_beginning_ns(const struct jit_clock *clock, const struct jitdump *dump)
+{
+    u64 header = to_ns(clock, dump->header_time), first = to_ns(clock, dump->placements.items[0].time);
+    return header && first - header < 3600 * NS_PER_SECOND ? header : first;
+}
+
+/* That is what runtimes use, unless they use the TSC. */
+static bool is_on_monotonic_clock(const struct recording *recording)
+{
+    const struct event *event = recording_event_count(recording) ? recording_event(recording, 0) : NULL;
+    return event && event->use_clockid && event->clockid == CLOCK_MONOTONIC;
+}
+
+static struct jit_clock choose_clock(const struct jitdump *dump, const struct recording *recording,
+                                     u64 mapped_at)
+{
+    struct jit_clock clock = {TIMING_NONE, dump->has_tsc_times ? recording_clock(recording) : NULL, 0,
+                              mapped_at};
+    if (!recording_is_timed(recording) || (clock.tsc && !clock.tsc->is_known))
+        return clock;
+    clock.begins_ns = find_beginning_ns(&clock, dump);
+    u64 distance = max_u64(clock.begins_ns, mapped_at) - min_u64(clock.begins_ns, mapped_at);
+    bool agrees = !mapped_at || distance < 60 * NS_PER_SECOND;
+    if (clock.tsc)
+        clock.timing = agrees ? TIMING_EXACT : TIMING_OTHER_RUN;
+    else if (agrees && is_on_monotonic_clock(recording))
+        clock.timing = TIMING_EXACT;
+    else if (mapped_at)
+        clock.timing = TIMING_ALIGNED;
+    return clock;
+}
+
+static u64 moment_of(const struct jit_clock *clock, const struct jit_placement *placement, bool is_reuse)
+{
+    u64 ns = to_ns(clock, placement->time);
+    if (clock->timing == TIMING_EXACT)
+        return ns;
+    u64 elapsed = clock->timing == TIMING_ALIGNED && ns > clock->begins_ns ? ns - clock->begins_ns : 0;
+    if (!is_reuse)
+        elapsed -= min_u64(elapsed, ALIGNMENT_ERROR_NS + elapsed / 1000);
+    return clock->mapped_at + elapsed;
+}
+
+/* ---- Addresses that are used again ---- */
+
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct jit_placement *const *a = left, *const *b = right;
+    return compare_u64((*a)->address, (*b)->address);
+}
+
+static bool is_same_code(const struct image *image, const struct jit_placement *a,
+                         const struct jit_placement *b)
+{
+    return a->address == b->address && a->size == b->size &&
+           (a->offset == b->offset ||
+            memcmp(image->bytes + a->offset, image->bytes + b->offset, a->size) == 0);
+}
+
+enum use { USE_FIRST, USE_SAME_CODE, USE_OTHER_CODE };
+
+/* One enum use for each placement. Of those that overlap, even by way of others, only one is the first. */
+static u8 *find_uses(const struct jit_image *jit)
+{
+    const struct jit_placement *placements = jit->dump.placements.items;
+    size_t count = jit->dump.placements.count;
+    const struct jit_placement **sorted = mem_alloc(count, sizeof(struct jit_placement *));
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &placements[i];
+    qsort(sorted, count, sizeof(struct jit_placement *), compare_addresses);
+
+    u8 *uses = mem_zalloc(count, 1);
+    for (size_t low = 0, high = 0; low < count; low = high) {
+        const struct jit_placement *first = sorted[low];
+        for (u64 end = first->address + 1; high < count && sorted[high]->address < end; high++) {
+            end = max_u64(end, sorted[high]->address + sorted[high]->size);
+            first = sorted[high] < first ? sorted[high] : first;
+        }
+        for (size_t i = low; i < high; i++)
+            if (sorted[i] != first)
+                uses[sorted[i] - placements] =
+                    is_same_code(jit->image, sorted[i], first) ? USE_SAME_CODE : USE_OTHER_CODE;
+    }
+    free(sorted);
+    return uses;
+}
+
+static void add_doubt(problem_list *problems, const struct jit_image *jit, const struct jit_clock *clock,
+                      const struct mapping *mapping)
+{
+    if (problems->count) {
+        problems->items[0].count++;
+        return;
+    }
+    struct problem *problem = problem_add(
+        problems, PROBLEM_DOUBTFUL_CODE,
+        "%s puts other code at addresses that it used before, first at %#" PRIx64 ", %s",
+        jit->image->found_at, mapping->start,
+        clock->timing == TIMING_ALIGNED
+            ? "and its clock is not the recording's: near each such change the wrong code may have been read"
+            : "and its times cannot be related to the recording's: the last code was read throughout");
+    problem->ip = mapping->start;
+    problem->time_ns = clock->timing == TIMING_ALIGNED ? mapping->moment : 0;
+}
+
+static void add_placements(struct address_map *map, const struct jit_image *jit,
+                           const struct jit_clock *clock, problem_list *problems)
+{
+    u8 *uses = clock->timing == TIMING_EXACT ? NULL : find_uses(jit);
+    for (size_t i = 0; i < jit->dump.placements.count; i++) {
+        const struct jit_placement *placement = &jit->dump.placements.items[i];
+        enum use use = uses ? uses[i] : USE_FIRST;
+        struct mapping mapping = {
+            .kind = MAPPING_JIT,
+            .start = placement->address,
+            .end = placement->address + placement->size,
+            .moment = moment_of(clock, placement, use != USE_FIRST),
+            .image = jit->image,
+            .bias = placement->offset - placement->address,
+        };
+        address_map_add(map, &mapping);
+        if (use == USE_OTHER_CODE)
+            add_doubt(problems, jit, clock, &mapping);
+    }
+    free(uses);
+}
+
+void jit_mappings_add(struct address_map *map, const struct jit_image *jit, const struct recording *recording,
+                      const struct sideband *record, struct problem_log *log)
+{
+    if (!jit->dump.placements.count)
+        return;
+    problem_list problems = {0};
+    struct jit_clock clock = choose_clock(&jit->dump, recording, record->moment);
+    if (clock.timing == TIMING_OTHER_RUN)
+        problem_add(&problems, PROBLEM_WRONG_CODE,
+                    "%s is from another run: it begins at %" PRIu64 " ns, but was mapped at %" PRIu64 " ns",
+                    jit->image->found_at, clock.begins_ns, clock.mapped_at);
+    else
+        add_placements(map, jit, &clock, &problems);
+    VEC_EACH (problem, &problems) {
+        problem->pid = record->mmap.pid;
+        problem->tid = record->mmap.tid;
+    }
+    problem_log_take(log, &problems);
+}

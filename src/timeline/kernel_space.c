@@ -1,0 +1,225 @@
+/*
+ * A patch is a small mapping over the kernel's. Each site is first mapped with its old bytes, from the moment
+ * that the code around it was. So that code is never cut again and keeps its regions, and it does not matter
+ * whether the kernel's image was copied before or after the patch.
+ */
+#include "timeline/kernel_space.h"
+
+#include "perfdata/recording.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+void kernel_space_open(struct kernel_space *space, const struct catalog *catalog,
+                       const struct machine *machine)
+{
+    const struct timeline_options *options = &catalog->options;
+    bool is_guest = machine->pid >= 0;
+    *space = (struct kernel_space){.catalog = catalog, .machine = machine, .lowest_address = 1ull << 63};
+    pthread_mutex_init(&space->lock, NULL);
+    space->wanted = (struct kernel_wanted){
+        .is_guest = is_guest,
+        .release = is_guest ? NULL : recording_facts(catalog->recording)->os_release,
+        .kcore_dir = recording_kcore_dir(catalog->recording, machine->pid),
+        .root_dir = catalog_root(catalog, machine),
+        .vmlinux = is_guest ? options->guest_vmlinux : options->vmlinux,
+        .kallsyms = is_guest ? options->guest_kallsyms : options->kallsyms,
+    };
+    /* The options for guests are a default, for those that have no files of their own. */
+    if (is_guest && (space->wanted.kcore_dir || machine->root_dir))
+        space->wanted.kallsyms = NULL;
+}
+
+void kernel_space_close(struct kernel_space *space)
+{
+    VEC_FREE(&space->parts);
+    VEC_FREE(&space->pokes);
+    VEC_FREE(&space->part_mappings);
+    address_map_free(&space->map);
+    pthread_mutex_destroy(&space->lock);
+}
+
+bool kernel_space_is_described(const struct kernel_space *space)
+{
+    return space->has_records || space->wanted.kcore_dir || space->machine->root_dir;
+}
+
+/* ---- Records ---- */
+
+static bool is_kernel_name(const char *path)
+{
+    return strncmp(path, "[kernel.kallsyms", 16) == 0 || strncmp(path, "[guest.kernel.kallsyms", 22) == 0;
+}
+
+static void note_address(struct kernel_space *space, u64 address)
+{
+    if (address)
+        space->lowest_address = min_u64(space->lowest_address, address);
+}
+
+/* The kernel's own is named like "[kernel.kallsyms]_text", and has that symbol's address as its offset. */
+static void add_mmap(struct kernel_space *space, const struct sideband *record)
+{
+    const struct sideband_mmap *mmap = &record->mmap;
+    if (is_kernel_name(mmap->path)) {
+        const char *bracket = strchr(mmap->path, ']');
+        space->wanted.anchor_name = bracket && bracket[1] ? bracket + 1 : NULL;
+        space->wanted.anchor_address = mmap->file_offset;
+        space->wanted.build_id = mmap->build_id;
+        note_address(space, mmap->file_offset);
+    } else if (mmap->start && (*mmap->path == '/' || *mmap->path == '[')) {
+        VEC_PUSH(&space->parts, *record);
+        note_address(space, mmap->start);
+    }
+}
+
+void kernel_space_add(struct kernel_space *space, const struct sideband *record)
+{
+    space->has_records = true;
+    if (record->type == RECORD_TEXT_POKE)
+        VEC_PUSH(&space->pokes, (struct poke){record->text_poke, record->moment});
+    else if (record->type == RECORD_KSYMBOL)
+        VEC_PUSH(&space->parts, *record);
+    else
+        add_mmap(space, record);
+}
+
+/* The header has it under the kernel's name, or under the path of the vmlinux that the recorder found. */
+static void find_build_id(struct kernel_space *space)
+{
+    const struct recording_facts *facts = recording_facts(space->catalog->recording);
+    for (size_t i = 0; i < facts->build_ids.count; i++) {
+        const struct recorded_build_id *entry = &facts->build_ids.items[i];
+        bool is_kernel_mode = entry->cpu_mode == CPU_MODE_KERNEL || entry->cpu_mode == CPU_MODE_GUEST_KERNEL;
+        bool is_vmlinux = *entry->path == '/' && !strstr(entry->path, ".ko");
+        if (entry->machine_pid != space->machine->pid || !is_kernel_mode ||
+            !(is_vmlinux || is_kernel_name(entry->path)))
+            continue;
+        if (!space->wanted.build_id.size)
+            space->wanted.build_id = entry->id;
+        space->wanted.recorded_path = is_vmlinux ? entry->path : NULL;
+        return;
+    }
+}
+
+static struct mapping mapping_of_part(struct kernel_space *space, const struct sideband *record)
+{
+    const struct sideband_ksymbol *symbol = &record->ksymbol;
+    const struct sideband_mmap *mmap = &record->mmap;
+    struct mapping mapping = {.kind = MAPPING_FILE, .moment = record->moment};
+    if (record->type == RECORD_KSYMBOL) {
+        mapping.start = symbol->address;
+        mapping.end = range_end(symbol->address, symbol->size);
+        if (!symbol->is_removed)
+            mapping.image = kernel_add_generated(space->kernel, symbol->name, mapping.start, mapping.end,
+                                                 !record->moment);
+    } else {
+        mapping.start = mmap->start;
+        mapping.end = range_end(mmap->start, mmap->size);
+        mapping.image = kernel_add_module(space->kernel, mmap->path,
+                                          catalog_mapped_build_id(space->catalog, space->machine, mmap),
+                                          mapping.start, mapping.end);
+    }
+    mapping.bias = -mapping.start;
+    return mapping;
+}
+
+static void make_images(struct kernel_space *space)
+{
+    find_build_id(space);
+    space->kernel = kernel_open(space->catalog->images, space->catalog->log, &space->wanted);
+    VEC_EACH (record, &space->parts)
+        VEC_PUSH(&space->part_mappings, mapping_of_part(space, record));
+    VEC_FREE(&space->parts);
+}
+
+void kernel_space_finish(struct kernel_space *space)
+{
+    if (space->has_records)
+        make_images(space);
+}
+
+/* ---- The map ---- */
+
+static void add_unpatched(struct kernel_space *space, struct address_map *map)
+{
+    const struct kernel_layout *layout = kernel_layout(space->kernel);
+    struct mapping rest = {
+        .kind = MAPPING_FILE, .start = space->lowest_address, .end = UINT64_MAX, .image = layout->rest};
+    address_map_add(map, &rest);
+    for (size_t i = 0; i < layout->spans.count; i++) {
+        const struct kernel_span *span = &layout->spans.items[i];
+        address_map_add(map, &(struct mapping){.kind = MAPPING_FILE,
+                                               .start = span->start,
+                                               .end = span->end,
+                                               .image = span->image,
+                                               .bias = span->offset - span->start});
+    }
+    VEC_EACH (part, &space->part_mappings) {
+        struct mapping mapping = *part;
+        if (!mapping.image) {
+            mapping.image = layout->unnamed;
+            mapping.bias = 0;
+        }
+        address_map_add(map, &mapping);
+    }
+}
+
+/* Maps the site as it is after the poke, or before. Where one has fewer bytes, the rest of it has no code. */
+static void add_patch(struct address_map *map, const struct address_map *unpatched, const struct poke *poke,
+                      bool is_after)
+{
+    const struct sideband_text_poke *record = &poke->record;
+    const struct tile *tile = address_map_find(unpatched, record->address, poke->moment).tile;
+    if (!tile)
+        return;
+    struct mapping patch = *tile->mapping;
+    patch.kind = MAPPING_PATCH;
+    patch.moment = is_after ? poke->moment : tile->mapping->moment;
+    patch.start = record->address;
+    patch.end = range_end(patch.start, is_after ? record->new_size : record->old_size);
+    patch.patch = is_after ? record->new_bytes : record->old_bytes;
+    address_map_add(map, &patch);
+
+    patch.start = patch.end;
+    patch.end = range_end(record->address, max_u64(record->old_size, record->new_size));
+    patch.patch = NULL;
+    address_map_add(map, &patch);
+}
+
+static void add_patches(struct kernel_space *space)
+{
+    struct address_map unpatched = {0};
+    add_unpatched(space, &unpatched);
+    address_map_finish(&unpatched);
+    /* Backwards, so that the old bytes of a site's first poke win. */
+    for (size_t i = space->pokes.count; i--;)
+        add_patch(&space->map, &unpatched, &space->pokes.items[i], false);
+    VEC_EACH (poke, &space->pokes)
+        add_patch(&space->map, &unpatched, poke, true);
+    address_map_free(&unpatched);
+}
+
+static void make_map(struct kernel_space *space)
+{
+    pthread_mutex_lock(&space->lock);
+    if (!space->has_map) {
+        if (!space->kernel)
+            make_images(space);
+        add_unpatched(space, &space->map);
+        add_patches(space);
+        address_map_finish(&space->map);
+        space->has_map = true;
+    }
+    pthread_mutex_unlock(&space->lock);
+}
+
+struct code_lease kernel_space_code(struct kernel_space *space, struct regions *regions, u64 address,
+                                    u64 moment)
+{
+    if (!atomic_load_explicit(&space->has_map, memory_order_acquire))
+        make_map(space);
+    struct map_answer answer = address_map_find(&space->map, address, moment);
+    const struct region *region = answer.tile ? regions_of_tile(regions, &space->map, answer.tile) : NULL;
+    return (struct code_lease){region, answer.from, answer.until};
+}

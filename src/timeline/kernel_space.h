@@ -1,0 +1,49 @@
+/*
+ * The kernel's half of a machine's addresses: its text, modules, generated code and patches. Records are only
+ * noted while the timeline is built. The first lookup loads the kernel and makes the map.
+ */
+#pragma once
+
+#include "code/kernel.h"
+#include "timeline/catalog.h"
+#include "timeline/regions.h"
+
+#include <pthread.h>
+
+struct poke {
+    struct sideband_text_poke record;
+    u64 moment;
+};
+
+struct kernel_space {
+    const struct catalog *catalog;
+    const struct machine *machine;
+    u64 lowest_address; /* below 2^63 only for a 32-bit kernel */
+    bool has_records;
+
+    struct kernel_wanted wanted;
+    VEC(struct sideband) parts; /* MMAPs of modules, and KSYMBOLs */
+    VEC(struct poke) pokes;
+
+    pthread_mutex_t lock;
+    struct kernel *kernel;
+    VEC(struct mapping) part_mappings; /* without an image where a symbol was removed */
+    struct address_map map;
+    _Atomic bool has_map;
+};
+
+void kernel_space_open(struct kernel_space *space, const struct catalog *catalog,
+                       const struct machine *machine);
+void kernel_space_close(struct kernel_space *space);
+
+/* A kernel's MMAP, a KSYMBOL or a TEXT_POKE. */
+void kernel_space_add(struct kernel_space *space, const struct sideband *record);
+/* Makes the images that the records name. */
+void kernel_space_finish(struct kernel_space *space);
+
+/* Whether the records or the files tell anything of this very machine's kernel. */
+bool kernel_space_is_described(const struct kernel_space *space);
+
+/* Thread-safe. */
+struct code_lease kernel_space_code(struct kernel_space *space, struct regions *regions, u64 address,
+                                    u64 moment);

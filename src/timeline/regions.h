@@ -1,0 +1,11 @@
+/* Makes the region of a tile when it is first needed, and keeps equal regions one object. Thread-safe. */
+#pragma once
+
+#include "timeline/address_map.h"
+
+struct regions *regions_open(void);
+void regions_close(struct regions *regions);
+
+/* Loads the tile's image. `map` is the one that gave the tile. */
+const struct region *regions_of_tile(struct regions *regions, const struct address_map *map,
+                                     struct tile *tile);

@@ -1,0 +1,19 @@
+/* Context switches from samples of sched:sched_switch, for a recording without switch records. */
+#pragma once
+
+#include "timeline/schedule.h"
+
+struct sched_samples {
+    const struct recording *recording;
+    struct schedule *schedule;
+    struct machine *host;
+    const struct event *event; /* NULL if there is none, or if it is not needed */
+    const struct tracepoint_field *prev_pid, *prev_comm, *prev_state, *next_pid, *next_comm;
+    size_t next; /* the first sample not yet looked at */
+};
+
+struct sched_samples sched_samples_open(const struct recording *recording, struct schedule *schedule,
+                                        struct machine *host);
+
+/* Adds those to the schedule that come before the moment. */
+void sched_samples_advance(struct sched_samples *samples, u64 moment);

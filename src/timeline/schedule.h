@@ -1,0 +1,30 @@
+/*
+ * Who had each CPU when, and how long each thread was away. Records come in order of moments; after the last
+ * one nothing changes.
+ */
+#pragma once
+
+#include "timeline/switch_log.h"
+
+/* The rest starts as zero. */
+struct schedule {
+    struct threads *threads;
+    bool is_timed;
+    struct hash_set cpus;
+    struct switch_log switches;
+};
+
+void schedule_free(struct schedule *schedule);
+
+/* `number` is what the machine itself calls the CPU, or -1. */
+void schedule_add_switch(struct schedule *schedule, struct machine *machine, i32 number,
+                         const struct sideband *record);
+void schedule_add_exit(struct schedule *schedule, const struct thread *thread, i32 number, u64 moment);
+void schedule_add_trace_start(struct schedule *schedule, struct machine *machine, i32 number,
+                              const struct sideband *record);
+
+/* One sample of sched:sched_switch. */
+void schedule_add_tracepoint(struct schedule *schedule, const struct context_switch *sampled, u64 moment);
+
+const struct turn *schedule_turns(const struct schedule *schedule, const struct machine *machine, i32 number,
+                                  size_t *count);

@@ -1,0 +1,210 @@
+/* A process's first space also stands for all time before it, as trace time can lie before a FORK. */
+#include "timeline/spaces.h"
+
+#include "base/sorted.h"
+#include "code/perf_map.h"
+#include "timeline/jit_mappings.h"
+
+struct space {
+    struct address_map map;
+    struct anonymous_memory anonymous;
+    struct image *anonymous_image; /* NULL until such memory is mapped */
+};
+
+struct known_jitdump {
+    const struct machine *machine;
+    const struct jit_image *jit;
+    const struct space *last_user;
+};
+
+static struct space *begin_space(struct spaces *spaces, const struct thread *thread, u64 moment)
+{
+    struct life *process = life_of(thread->process);
+    struct space *space = arena_alloc(&spaces->arena, sizeof *space);
+    space->anonymous = (struct anonymous_memory){.pid = thread->pid,
+                                                 .root_dir = catalog_root(spaces->catalog, thread->machine)};
+    VEC_PUSH(&spaces->all, space);
+    struct tenancy tenancy = {process->spaces.count ? moment : 0, space};
+    VEC_PUSH(&process->spaces, tenancy);
+    return space;
+}
+
+static struct space *current_space(struct spaces *spaces, const struct thread *thread)
+{
+    const struct life *process = life_of(thread->process);
+    return process->spaces.count ? VEC_LAST(&process->spaces)->space : begin_space(spaces, thread, 0);
+}
+
+void spaces_fork(struct spaces *spaces, const struct thread *child, u64 moment)
+{
+    struct space *parent = current_space(spaces, child->parent);
+    address_map_inherit(&begin_space(spaces, child, moment)->map, &parent->map, moment);
+}
+
+void spaces_exec(struct spaces *spaces, const struct thread *thread, u64 moment)
+{
+    current_space(spaces, thread);
+    begin_space(spaces, thread, moment);
+}
+
+void spaces_finish(struct spaces *spaces)
+{
+    VEC_EACH (space, &spaces->all)
+        address_map_finish(&(*space)->map);
+}
+
+void spaces_free(struct spaces *spaces)
+{
+    VEC_EACH (space, &spaces->all)
+        address_map_free(&(*space)->map);
+    VEC_FREE(&spaces->all);
+    hash_free(&spaces->jitdumps);
+    arena_free(&spaces->arena);
+}
+
+/* ---- What a record maps ---- */
+
+struct jitdump_key {
+    const struct machine *machine;
+    const char *path;
+};
+
+static bool is_same_jitdump(const void *item, const void *key)
+{
+    const struct known_jitdump *known = item;
+    const struct jitdump_key *wanted = key;
+    return known->machine == wanted->machine && strcmp(known->jit->image->long_name, wanted->path) == 0;
+}
+
+static void add_jitdump(struct spaces *spaces, struct space *space, const struct machine *machine,
+                        const struct sideband *record)
+{
+    const struct catalog *catalog = spaces->catalog;
+    struct jitdump_key key = {machine, record->mmap.path};
+    struct known_jitdump *known = hash_find(&spaces->jitdumps, hash_text(key.path), is_same_jitdump, &key);
+    if (!known) {
+        known = arena_alloc(&spaces->arena, sizeof *known);
+        known->machine = machine;
+        known->jit = jit_image_open(catalog->images, catalog->log, key.path, catalog_root(catalog, machine));
+        hash_add(&spaces->jitdumps, hash_text(key.path), known);
+    }
+    if (known->last_user == space)
+        return;
+    known->last_user = space;
+    space->anonymous.jitdump = known->jit->image;
+    jit_mappings_add(&space->map, known->jit, catalog->recording, record, catalog->log);
+}
+
+static bool is_anonymous(const struct sideband_mmap *mmap)
+{
+    static const char *const prefixes[] = {
+        "//anon", "/dev/zero", "/anon_hugepage", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(mmap->path, prefixes[i], strlen(prefixes[i])) == 0)
+            return !mmap->build_id.size; /* a program may run from a memfd */
+    return !*mmap->path;
+}
+
+/* All kinds of vDSO are mapped as "[vdso]", but each has a name of its own among the build-ids. */
+static struct image *vdso_image(const struct catalog *catalog, const struct machine *machine,
+                                const struct sideband_mmap *mmap)
+{
+    const char *arch = recording_facts(catalog->recording)->arch, *name = mmap->path;
+    if (mmap->start <= UINT32_MAX && arch && strcmp(arch, "x86_64") == 0) {
+        bool is_x32 = !catalog_build_id(catalog, machine, "[vdso32]") &&
+                      catalog_build_id(catalog, machine, "[vdsox32]");
+        name = is_x32 ? "[vdsox32]" : "[vdso32]";
+    }
+    const struct build_id *id =
+        mmap->build_id.size ? &mmap->build_id : catalog_build_id(catalog, machine, name);
+    return image_set_elf(catalog->images, name, id, NULL);
+}
+
+static struct image *file_image(const struct catalog *catalog, const struct machine *machine,
+                                const struct sideband_mmap *mmap)
+{
+    /* perf inject can write a relative path, which perf then looks for under symfs. */
+    bool is_relative = *mmap->path != '/' && *mmap->path != '[' && catalog->options.symfs;
+    char *rooted = is_relative ? mem_printf("/%s", mmap->path) : NULL;
+    struct image *image =
+        image_set_elf(catalog->images, rooted ? rooted : mmap->path,
+                      catalog_mapped_build_id(catalog, machine, mmap), catalog_root(catalog, machine));
+    free(rooted);
+    return image;
+}
+
+static void map_file(struct mapping *mapping, const struct catalog *catalog, const struct machine *machine,
+                     const struct sideband_mmap *mmap)
+{
+    bool is_vdso = strcmp(mmap->path, "[vdso]") == 0;
+    mapping->kind = jit_image_is_injected(mmap->path) ? MAPPING_JIT : MAPPING_FILE;
+    mapping->image = (is_vdso ? vdso_image : file_image)(catalog, machine, mmap);
+    /* Old kernels give the vDSO's address as its offset. */
+    mapping->bias = (is_vdso ? 0 : mmap->file_offset) - mmap->start;
+}
+
+static void map_anonymous(struct mapping *mapping, const struct catalog *catalog, struct space *space)
+{
+    if (!space->anonymous_image)
+        space->anonymous_image = perf_map_image(catalog->images, catalog->log, &space->anonymous);
+    mapping->kind = MAPPING_ANONYMOUS;
+    mapping->image = space->anonymous_image;
+}
+
+void spaces_map(struct spaces *spaces, const struct thread *thread, const struct sideband *record)
+{
+    const struct sideband_mmap *mmap = &record->mmap;
+    struct space *space = current_space(spaces, thread);
+    struct mapping mapping = {
+        .kind = MAPPING_NONE,
+        .start = mmap->start,
+        .end = range_end(mmap->start, mmap->size),
+        .moment = record->moment,
+    };
+    /* A runtime that makes its code writable for a while has not taken it away. */
+    if (is_anonymous(mmap) && (mmap->is_executable || space->anonymous.jitdump))
+        map_anonymous(&mapping, spaces->catalog, space);
+    else if (jit_image_is_dump(mmap->path))
+        add_jitdump(spaces, space, thread->machine, record);
+    else if (mmap->is_executable)
+        map_file(&mapping, spaces->catalog, thread->machine, mmap);
+    address_map_add(&space->map, &mapping);
+}
+
+/* ---- Looking up ---- */
+
+static u64 tenancy_end(const struct life *process, size_t index)
+{
+    return index + 1 < process->spaces.count ? process->spaces.items[index + 1].from : MOMENT_NEVER;
+}
+
+/* When the process first has code at the address, in this space or a later one. */
+static u64 first_mapped(const struct life *process, size_t index, u64 address)
+{
+    for (; index < process->spaces.count; index++) {
+        const struct tenancy *tenancy = &process->spaces.items[index];
+        struct map_answer answer = address_map_find(&tenancy->space->map, address, tenancy->from);
+        u64 moment = answer.tile ? tenancy->from : answer.until;
+        if (moment < tenancy_end(process, index))
+            return moment;
+    }
+    return MOMENT_NEVER;
+}
+
+struct code_lease spaces_code(struct regions *regions, const struct thread *thread, u64 address, u64 moment)
+{
+    const struct life *process = life_of(thread->process);
+    if (!process->spaces.count)
+        return (struct code_lease){.until = MOMENT_NEVER};
+    size_t index = COUNT_UP_TO(process->spaces.items, process->spaces.count, from, moment) - 1;
+    const struct tenancy *tenancy = &process->spaces.items[index];
+    struct map_answer answer = address_map_find(&tenancy->space->map, address, moment);
+
+    struct code_lease lease = {NULL, max_u64(answer.from, tenancy->from), answer.until};
+    u64 end = tenancy_end(process, index);
+    if (answer.tile)
+        lease.region = regions_of_tile(regions, &tenancy->space->map, answer.tile);
+    if (lease.until >= end)
+        lease.until = answer.tile ? end : first_mapped(process, index + 1, address);
+    return lease;
+}

@@ -1,0 +1,25 @@
+/*
+ * The address spaces of processes. A process gets one when it is forked and another at each exec. Records
+ * come in order of moments; after spaces_finish() nothing changes.
+ */
+#pragma once
+
+#include "timeline/catalog.h"
+#include "timeline/regions.h"
+#include "timeline/threads.h"
+
+/* The rest starts as zero. */
+struct spaces {
+    const struct catalog *catalog;
+    VEC(struct space *) all; /* parents before their children */
+    struct hash_set jitdumps;
+    struct arena arena;
+};
+
+void spaces_fork(struct spaces *spaces, const struct thread *child, u64 moment);
+void spaces_exec(struct spaces *spaces, const struct thread *thread, u64 moment);
+void spaces_map(struct spaces *spaces, const struct thread *thread, const struct sideband *record);
+void spaces_finish(struct spaces *spaces);
+void spaces_free(struct spaces *spaces);
+
+struct code_lease spaces_code(struct regions *regions, const struct thread *thread, u64 address, u64 moment);

@@ -1,0 +1,61 @@
+/*
+ * An entry is five numbers, each in groups of seven bits from the lowest. Its time counts from the last
+ * one's.
+ */
+#include "timeline/switch_log.h"
+
+enum { GROUP_BITS = 7, MORE = 1 << GROUP_BITS };
+
+static void put(struct switch_log *log, u64 number)
+{
+    for (; number >= MORE; number >>= GROUP_BITS)
+        VEC_PUSH(&log->bytes, (u8)(number | MORE));
+    VEC_PUSH(&log->bytes, (u8)number);
+}
+
+static u64 take(const struct switch_log *log, size_t *at)
+{
+    u64 number = 0;
+    for (unsigned shift = 0;; shift += GROUP_BITS) {
+        u64 byte = log->bytes.items[(*at)++];
+        number |= byte % MORE << shift;
+        if (byte < MORE)
+            return number;
+    }
+}
+
+static u64 number_of(const struct thread *thread)
+{
+    return thread ? life_of(thread)->index + 1 : 0;
+}
+
+static struct thread *thread_of(const struct threads *threads, u64 number)
+{
+    return number ? &threads->lives.items[number - 1]->thread : NULL;
+}
+
+void switch_log_add(struct switch_log *log, const struct context_switch *change)
+{
+    put(log, change->time_ns - log->last_ns);
+    put(log, number_of(change->out));
+    put(log, number_of(change->in));
+    put(log, (u32)change->cpu + 1);
+    put(log, change->flags);
+    log->last_ns = change->time_ns;
+}
+
+bool switch_log_next(const struct switch_log *log, const struct threads *threads,
+                     struct switch_reader *reader)
+{
+    if (reader->at == log->bytes.count)
+        return false;
+    struct context_switch *change = &reader->change;
+    change->time_ns += take(log, &reader->at);
+    u64 out = take(log, &reader->at), in = take(log, &reader->at);
+    change->out = thread_of(threads, out);
+    change->in = thread_of(threads, in);
+    change->machine = threads->lives.items[max_u64(out, in) - 1]->thread.machine;
+    change->cpu = (i32)(take(log, &reader->at) - 1);
+    change->flags = (u32)take(log, &reader->at);
+    return true;
+}

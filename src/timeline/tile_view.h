@@ -1,0 +1,22 @@
+/*
+ * The tiles of an address space at one moment, by address. NULL is an empty view. A view that is made from
+ * another shares all that it does not change, so that n forks take O(n log n) time and space however they
+ * nest.
+ */
+#pragma once
+
+#include "base/memory.h"
+
+struct tile;
+
+/* `owner` stands for the view in the making. What was made for another owner is left as it is. */
+struct view_editor {
+    const void *owner;
+    struct arena *arena;
+};
+
+/* Adds the tile, and drops those that begin within it. */
+struct tile_view *tile_view_put(struct tile_view *view, struct tile *tile, struct view_editor editor);
+
+/* NULL if no tile has the address. */
+struct tile *tile_view_find(const struct tile_view *view, u64 address);

@@ -1,0 +1,310 @@
+/* One pass over the side-band hands each record to the threads, the schedule or an address space. */
+#include "timeline/timeline.h"
+
+#include "perfdata/event.h"
+#include "perfdata/recording.h"
+#include "timeline/kernel_space.h"
+#include "timeline/sched_samples.h"
+#include "timeline/spaces.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HOST_PID = -1, DEFAULT_GUEST_PID = 0 };
+
+/* Every `struct machine` is the start of one of these. */
+struct system {
+    struct machine machine;
+    struct kernel_space kernel;
+    struct kernel_space *_Atomic kernel_in_use; /* its own or the default guest's; NULL until it is needed */
+};
+
+struct timeline {
+    struct catalog catalog;
+    struct regions *regions;
+    struct spaces spaces;
+    struct schedule schedule;
+    struct system *host;
+    VEC(struct image *) images;
+
+    pthread_mutex_t lock; /* for the rest, once the timeline is built */
+    struct threads threads;
+    VEC(struct system *) systems;
+    struct hash_set systems_by_pid;
+    struct arena arena;
+};
+
+/* ---- Machines ---- */
+
+static const char *find_guest_root(struct timeline *timeline, i32 pid)
+{
+    const char *mount = timeline->catalog.options.guest_mount;
+    const char *root = mount && pid > 0 ? arena_printf(&timeline->arena, "%s/%d", mount, pid) : NULL;
+    return root && access(root, F_OK) == 0 ? root : NULL;
+}
+
+static struct system *meet_system(struct timeline *timeline, i32 pid)
+{
+    u64 hash = hash_bytes(&pid, sizeof pid);
+    struct system *system = hash_find_prefixed(&timeline->systems_by_pid, hash, &pid, sizeof pid);
+    if (system)
+        return system;
+    system = arena_alloc(&timeline->arena, sizeof *system);
+    system->machine = (struct machine){.pid = pid, .root_dir = find_guest_root(timeline, pid)};
+    kernel_space_open(&system->kernel, &timeline->catalog, &system->machine);
+    hash_add(&timeline->systems_by_pid, hash, system);
+    VEC_PUSH(&timeline->systems, system);
+    return system;
+}
+
+static struct system *meet_guest(struct timeline *timeline, i32 pid)
+{
+    return meet_system(timeline, pid > 0 ? pid : DEFAULT_GUEST_PID);
+}
+
+struct machine *timeline_host(struct timeline *timeline)
+{
+    return &timeline->host->machine;
+}
+
+struct machine *timeline_guest(struct timeline *timeline, i32 hypervisor_pid)
+{
+    pthread_mutex_lock(&timeline->lock);
+    struct system *guest = meet_guest(timeline, hypervisor_pid);
+    pthread_mutex_unlock(&timeline->lock);
+    return &guest->machine;
+}
+
+/* ---- Building ---- */
+
+static struct system *system_of_record(struct timeline *timeline, const struct sideband *record)
+{
+    if (record->origin.machine_pid >= 0)
+        return meet_guest(timeline, record->origin.machine_pid);
+    /* perf kvm describes a guest's kernel from outside, under the hypervisor's pid. */
+    bool is_mmap = record->type == RECORD_MMAP || record->type == RECORD_MMAP2;
+    return is_mmap && cpu_mode_is_guest(record->cpu_mode) ? meet_guest(timeline, record->mmap.pid)
+                                                          : timeline->host;
+}
+
+static struct life *meet_thread(struct timeline *timeline, struct system *system, i32 pid, i32 tid,
+                                u64 moment)
+{
+    return threads_meet(&timeline->threads, (struct thread_ids){&system->machine, pid, tid, -1}, moment);
+}
+
+static void add_mmap(struct timeline *timeline, struct system *system, const struct sideband *record)
+{
+    const struct sideband_mmap *mmap = &record->mmap;
+    if (record->cpu_mode == CPU_MODE_KERNEL || record->cpu_mode == CPU_MODE_GUEST_KERNEL) {
+        kernel_space_add(&system->kernel, record);
+        return;
+    }
+    i32 tid = mmap->tid > TID_IDLE ? mmap->tid : mmap->pid;
+    if (tid > TID_IDLE)
+        spaces_map(&timeline->spaces, &meet_thread(timeline, system, mmap->pid, tid, record->moment)->thread,
+                   record);
+}
+
+static void add_comm(struct timeline *timeline, struct system *system, const struct sideband *record)
+{
+    const struct sideband_comm *comm = &record->comm;
+    struct life *life = meet_thread(timeline, system, comm->pid, comm->tid, record->moment);
+    threads_name(&timeline->threads, life, comm->name, SIZE_MAX, comm->is_exec, record->moment);
+    if (comm->is_exec)
+        spaces_exec(&timeline->spaces, &life->thread, record->moment);
+}
+
+static void add_fork(struct timeline *timeline, struct system *system, const struct sideband *record)
+{
+    struct life *child = threads_fork(&timeline->threads, &system->machine, &record->task, record->moment);
+    if (child->thread.parent && !child->spaces.count)
+        spaces_fork(&timeline->spaces, &child->thread, record->moment);
+}
+
+static void add_exit(struct timeline *timeline, struct system *system, i32 cpu, const struct sideband *record)
+{
+    struct life *life = meet_thread(timeline, system, record->task.pid, record->task.tid, record->moment);
+    life->has_exited = true;
+    schedule_add_exit(&timeline->schedule, &life->thread, cpu, record->moment);
+}
+
+static void add_record(struct timeline *timeline, const struct sideband *record)
+{
+    struct system *system = system_of_record(timeline, record);
+    i32 cpu = system == timeline->host ? record->origin.cpu : record->origin.vcpu;
+    switch (record->type) {
+    case RECORD_MMAP:
+    case RECORD_MMAP2:
+        add_mmap(timeline, system, record);
+        break;
+    case RECORD_COMM:
+        add_comm(timeline, system, record);
+        break;
+    case RECORD_FORK:
+        add_fork(timeline, system, record);
+        break;
+    case RECORD_EXIT:
+        add_exit(timeline, system, cpu, record);
+        break;
+    case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE:
+        schedule_add_switch(&timeline->schedule, &system->machine, cpu, record);
+        break;
+    case RECORD_ITRACE_START:
+        schedule_add_trace_start(&timeline->schedule, &system->machine, cpu, record);
+        break;
+    case RECORD_KSYMBOL:
+    case RECORD_TEXT_POKE:
+        kernel_space_add(&system->kernel, record);
+        break;
+    default:
+        break;
+    }
+}
+
+static void add_records(struct timeline *timeline, const struct recording *recording)
+{
+    struct sched_samples samples =
+        sched_samples_open(recording, &timeline->schedule, timeline_host(timeline));
+    for (size_t i = 0, count = recording_sideband_count(recording); i < count; i++) {
+        struct sideband record;
+        recording_sideband(recording, i, &record);
+        sched_samples_advance(&samples, record.moment);
+        add_record(timeline, &record);
+    }
+    sched_samples_advance(&samples, MOMENT_NEVER);
+}
+
+struct timeline *timeline_build(const struct recording *recording, const struct timeline_options *options)
+{
+    struct timeline *timeline = mem_zalloc(1, sizeof *timeline);
+    pthread_mutex_init(&timeline->lock, NULL);
+    catalog_open(&timeline->catalog, recording, options);
+    timeline->regions = regions_open();
+    timeline->spaces.catalog = &timeline->catalog;
+    timeline->schedule.threads = &timeline->threads;
+    timeline->schedule.is_timed = recording_is_timed(recording);
+    timeline->host = meet_system(timeline, HOST_PID);
+
+    add_records(timeline, recording);
+    recording_release(recording);
+    spaces_finish(&timeline->spaces);
+    VEC_EACH (system, &timeline->systems)
+        kernel_space_finish(&(*system)->kernel);
+    for (size_t i = 0, count = image_set_count(timeline->catalog.images); i < count; i++)
+        VEC_PUSH(&timeline->images, image_set_at(timeline->catalog.images, i));
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    catalog_close(&timeline->catalog);
+    regions_close(timeline->regions);
+    spaces_free(&timeline->spaces);
+    schedule_free(&timeline->schedule);
+    threads_free(&timeline->threads);
+    VEC_EACH (system, &timeline->systems)
+        kernel_space_close(&(*system)->kernel);
+    VEC_FREE(&timeline->systems);
+    VEC_FREE(&timeline->images);
+    hash_free(&timeline->systems_by_pid);
+    arena_free(&timeline->arena);
+    pthread_mutex_destroy(&timeline->lock);
+    free(timeline);
+}
+
+const problem_list *timeline_problems(struct timeline *timeline)
+{
+    return problem_log_sorted(timeline->catalog.log);
+}
+
+struct image *const *timeline_images(struct timeline *timeline, size_t *count)
+{
+    *count = timeline->images.count;
+    return timeline->images.items;
+}
+
+/* ---- Threads and scheduling ---- */
+
+struct thread *timeline_thread(struct timeline *timeline, struct machine *machine, i32 pid, i32 tid, i32 cpu,
+                               u64 moment)
+{
+    pthread_mutex_lock(&timeline->lock);
+    struct life *life = threads_find(&timeline->threads, (struct thread_ids){machine, pid, tid, cpu}, moment);
+    pthread_mutex_unlock(&timeline->lock);
+    return &life->thread;
+}
+
+/* By the thread's name: QEMU's is "CPU 3/KVM", others' are like "fc_vcpu 3" and "vcpu3". Without one, 0. */
+static i32 vcpu_number(const struct life *host)
+{
+    for (size_t i = host->names.count; i--;) {
+        const char *word = strcasestr(host->names.items[i].comm.name, "cpu");
+        char *end;
+        long number = word ? strtol(word + 3, &end, 10) : -1;
+        if (number >= 0 && number <= INT32_MAX && end > word + 3)
+            return (i32)number;
+    }
+    return 0;
+}
+
+struct thread *timeline_vcpu_thread(struct timeline *timeline, struct thread *host_thread)
+{
+    struct life *host = life_of(host_thread);
+    pthread_mutex_lock(&timeline->lock);
+    struct life *stand_in = host->stand_in;
+    if (!stand_in)
+        stand_in = threads_add_stand_in(&timeline->threads, host,
+                                        &meet_guest(timeline, host_thread->pid)->machine, vcpu_number(host));
+    pthread_mutex_unlock(&timeline->lock);
+    return &stand_in->thread;
+}
+
+const struct turn *timeline_turns(struct timeline *timeline, const struct machine *machine, i32 cpu,
+                                  size_t *count)
+{
+    return schedule_turns(&timeline->schedule, machine, cpu, count);
+}
+
+bool timeline_next_switch(struct timeline *timeline, struct switch_reader *reader)
+{
+    pthread_mutex_lock(&timeline->lock);
+    bool is_read = switch_log_next(&timeline->schedule.switches, &timeline->threads, reader);
+    pthread_mutex_unlock(&timeline->lock);
+    return is_read;
+}
+
+/* ---- Code ---- */
+
+static struct kernel_space *kernel_of(struct timeline *timeline, struct machine *machine)
+{
+    struct system *system = (struct system *)machine;
+    struct kernel_space *kernel = atomic_load_explicit(&system->kernel_in_use, memory_order_acquire);
+    if (kernel)
+        return kernel;
+    bool has_own = machine->pid <= DEFAULT_GUEST_PID || kernel_space_is_described(&system->kernel);
+    kernel =
+        has_own ? &system->kernel : &((struct system *)timeline_guest(timeline, DEFAULT_GUEST_PID))->kernel;
+    atomic_store_explicit(&system->kernel_in_use, kernel, memory_order_release);
+    return kernel;
+}
+
+struct code_lease timeline_code(struct timeline *timeline, const struct thread *thread, u64 address,
+                                u64 moment)
+{
+    struct kernel_space *kernel = kernel_of(timeline, thread->machine);
+    if (is_kernel_address(address))
+        return kernel_space_code(kernel, timeline->regions, address, moment);
+
+    const struct life *host = life_of(thread)->host;
+    const struct thread *owner = host && timeline->catalog.options.guest_code ? &host->thread : thread;
+    struct code_lease lease = spaces_code(timeline->regions, owner, address, moment);
+    if (!lease.region && lease.until == MOMENT_NEVER && address >= kernel->lowest_address)
+        return kernel_space_code(kernel, timeline->regions, address, moment);
+    return lease;
+}

@@ -1,0 +1,145 @@
+/*
+ * What the side-band records say: who ran where, and what code was at which address, each with the time it
+ * held. Built once; after that every function here is thread-safe, and what it returns lives as long as the
+ * timeline.
+ *
+ * A "moment" is a point on the side-band's clock: perf time in ns if the records carry time
+ * (recording_is_timed), else the ordinal of a record in the file. Moment 0 is the state before the start.
+ */
+#pragma once
+
+#include "code/image.h"
+#include "perfdata/record.h"
+
+/* Each row_id is 0 until the database's writer numbers its owner. */
+struct machine {
+    i32 pid; /* -1 for the host; for a guest its hypervisor's, or 0 */
+    const char *root_dir;
+    u32 row_id;
+};
+
+struct comm {
+    const char *name;
+    struct thread *thread; /* the one that took the name */
+    u64 moment;
+    bool is_exec;
+    u32 row_id;
+};
+
+/* One life of a tid. Each CPU has its own idle thread (tid 0) and its own unknown thread (tid -1). */
+struct thread {
+    struct machine *machine;
+    i32 pid, tid;
+    i32 vcpu;               /* for a guest's stand-in for a whole virtual CPU, its number; else -1 */
+    struct thread *process; /* the group's leader, which may be itself */
+    struct thread *parent;  /* if it began as a new process within the recording, the thread that forked */
+    u64 forked_at;          /* the moment of that */
+    u32 row_id;
+};
+
+/* A thread's turn on a CPU, which lasts until the next turn. */
+struct turn {
+    /* The switch to it happened between these two moments. Both rise from turn to turn. */
+    u64 earliest, latest;
+    struct thread *thread; /* NULL for a thread that the recording does not follow */
+};
+
+enum { SWITCH_IS_OUT = 1, SWITCH_IS_PREEMPTED = 2 };
+
+/* One switch record or sched_switch sample, as perf's exporter stores the former. */
+struct context_switch {
+    struct machine *machine;
+    u64 time_ns;
+    struct thread *out, *in; /* NULL if the record does not tell */
+    i32 cpu;
+    u32 flags; /* SWITCH_IS_OUT if it is the outgoing record, and SWITCH_IS_PREEMPTED */
+};
+
+/* Zero is one that has read nothing. */
+struct switch_reader {
+    struct context_switch change;
+    size_t at;
+};
+
+/* The answer for an address, and the moments for which it holds: from <= moment < until. */
+struct code_lease {
+    const struct region *region; /* NULL if nothing is mapped there */
+    u64 from, until;
+};
+
+/* Where to look for code. Each may be left zero. */
+struct timeline_options {
+    const char *symfs, *buildid_dir, *vmlinux, *kallsyms;
+    const char *guest_kallsyms, *guest_vmlinux, *guest_mount;
+    bool guest_code;
+};
+
+/* The recording and the options' strings must outlive the timeline. It reads no files yet but jitdumps. */
+struct timeline *timeline_build(const struct recording *recording, const struct timeline_options *options);
+void timeline_free(struct timeline *timeline);
+
+/*
+ * Damage in records and companion files. Loading an image can add to it, so ask when decoding is over.
+ * The order does not depend on which thread loaded what.
+ */
+const problem_list *timeline_problems(struct timeline *timeline);
+
+/* Every image that a record maps as code, in a fixed order. image_load() tells whether it can be found. */
+struct image *const *timeline_images(struct timeline *timeline, size_t *count);
+
+/* ---- Threads ---- */
+
+struct machine *timeline_host(struct timeline *timeline);
+/* The guest that this hypervisor process runs. Never NULL. */
+struct machine *timeline_guest(struct timeline *timeline, i32 hypervisor_pid);
+
+/*
+ * Never NULL: a tid that no record mentions gets a thread. `pid` may be -1 for unknown. `cpu` picks among
+ * idle threads and unknown threads, and may be -1.
+ */
+struct thread *timeline_thread(struct timeline *timeline, struct machine *machine, i32 pid, i32 tid, i32 cpu,
+                               u64 moment);
+
+/* The thread's name then, and in `until` the moment it changes. NULL if it never has one. */
+struct comm *timeline_comm(const struct thread *thread, u64 moment, u64 *until);
+
+/* The moment of the thread's latest exec up to `moment`, or 0. */
+u64 timeline_last_exec(const struct thread *thread, u64 moment);
+
+/* The processes that the thread forked, in order of `forked_at`. */
+struct thread *const *timeline_children(const struct thread *thread, size_t *count);
+
+/*
+ * The stand-in for whatever runs in the guest while this host thread is in it. Its `machine` is the guest,
+ * and timeline_turns(machine, vcpu) has its real threads if the guest's side-band was merged in. It has the
+ * host thread's pid and tid.
+ */
+struct thread *timeline_vcpu_thread(struct timeline *timeline, struct thread *host_thread);
+
+/* ---- Scheduling ---- */
+
+/* From ITRACE_START and the switch records, or from sched_switch samples if there are none of those. */
+const struct turn *timeline_turns(struct timeline *timeline, const struct machine *machine, i32 cpu,
+                                  size_t *count);
+
+/* Moves the reader on to the next in order of time. False if there is none. */
+bool timeline_next_switch(struct timeline *timeline, struct switch_reader *reader);
+
+/*
+ * How much of the time between two moments the thread was switched out, from its outgoing to its incoming
+ * record; 0 if the records have no time.
+ */
+u64 timeline_off_cpu_ns(const struct thread *thread, u64 from, u64 to);
+
+/* ---- Code ---- */
+
+/*
+ * What the thread had at an address, user or kernel, with the image loaded. `until` is the next moment at
+ * which the answer for this address changes, or MOMENT_NEVER; the region's whole range is good until then.
+ * So asking again at `until` finds a mapping that is yet to be made.
+ *
+ * Take code from the region, not its image: a patch has bytes of its own, even where the image has none. And
+ * a mapping may reach past the end of its file, where there are no bytes though the image has no problem.
+ */
+struct code_lease timeline_code(struct timeline *timeline, const struct thread *thread, u64 address,
+                                u64 moment);
