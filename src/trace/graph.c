@@ -1,0 +1,163 @@
+#include "trace/graph.h"
+
+#include "base/error.h"
+#include "trace/block.h"
+#include "trace/intern.h"
+
+struct graph {
+    struct intern_set blocks, edges, functions;
+    _Atomic u32 edge_count;
+    pthread_mutex_t function_lock;
+    VEC(const struct function *) function_list;
+};
+
+/* The database keeps the number of a sample's edge in 25 bits. */
+enum { MOST_EDGES = (1 << 25) - 1 };
+
+struct graph *graph_new(void)
+{
+    struct graph *graph = mem_zalloc(1, sizeof *graph);
+    intern_init(&graph->blocks, sizeof(struct block), offsetof(struct block, key), sizeof(struct block_key));
+    intern_init(&graph->edges, sizeof(struct edge), offsetof(struct edge, key), sizeof(struct edge_key));
+    intern_init(&graph->functions, sizeof(struct function), 0, offsetof(struct function, index));
+    pthread_mutex_init(&graph->function_lock, NULL);
+    return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+    intern_free(&graph->blocks);
+    intern_free(&graph->edges);
+    intern_free(&graph->functions);
+    pthread_mutex_destroy(&graph->function_lock);
+    VEC_FREE(&graph->function_list);
+    free(graph);
+}
+
+static void complete_block(void *block, void *context)
+{
+    (void)context;
+    block_decode(block);
+}
+
+const struct block *graph_block(struct graph *graph, const struct block *previous,
+                                const struct region *region, u64 start, unsigned bits)
+{
+    if (!bits)
+        bits = region && region->image->bits == 32 ? 32 : 64;
+    return intern(&graph->blocks, &(struct block_key){previous, region, start, bits}, complete_block, NULL);
+}
+
+static void complete_function(void *object, void *context)
+{
+    struct graph *graph = context;
+    struct function *function = object;
+    pthread_mutex_lock(&graph->function_lock);
+    function->index = (u32)graph->function_list.count;
+    VEC_PUSH(&graph->function_list, function);
+    pthread_mutex_unlock(&graph->function_lock);
+}
+
+const struct function *graph_function(struct graph *graph, struct symbol *symbol, u64 ip)
+{
+    bool is_named = symbol && symbol->role != SYMBOL_UNNAMED;
+    struct function key = {.symbol = symbol ? symbol->function : NULL, .ip = is_named ? 0 : ip};
+    return intern(&graph->functions, &key, complete_function, graph);
+}
+
+static struct symbol *symbol_at(const struct region *region, u64 ip)
+{
+    return region ? image_symbol_at(region->image, region_offset_of(region, ip)) : NULL;
+}
+
+const struct function *graph_function_at(struct graph *graph, const struct region *region, u64 ip)
+{
+    return graph_function(graph, symbol_at(region, ip), ip);
+}
+
+const struct function *graph_function_by_index(struct graph *graph, u32 index)
+{
+    pthread_mutex_lock(&graph->function_lock);
+    const struct function *function = graph->function_list.items[index];
+    pthread_mutex_unlock(&graph->function_lock);
+    return function;
+}
+
+static void complete_edge(void *object, void *context)
+{
+    struct graph *graph = context;
+    struct edge *edge = object;
+    const struct edge_key *key = &edge->key;
+    edge->index = graph->edge_count++;
+    if (edge->index >= MOST_EDGES)
+        fatal("the trace has more than %d distinct branches; convert it in parts, with --time or --shard",
+              MOST_EDGES);
+    edge->symbol = symbol_at(key->region, key->ip);
+    edge->to_symbol = symbol_at(key->to_region, key->to_ip);
+    if (key->event == EVENT_BRANCHES) {
+        edge->instructions = (u32)key->count;
+        edge->return_ip = key->block && !(key->type & BRANCH_ASYNC) ? key->block->next : key->ip;
+        /* Only a call tells where an unnamed function begins. */
+        edge->function = graph_function(graph, edge->symbol, 0);
+        bool is_entry = key->type & BRANCH_CALL || edge->symbol != edge->to_symbol;
+        edge->to_function =
+            edge->symbol == edge->to_symbol && !is_entry
+                ? edge->function
+                : graph_function(graph, edge->to_symbol, key->type & BRANCH_RETURN ? 0 : key->to_ip);
+        edge->to_function_index = edge->to_function->index;
+    }
+    edge_classify(edge);
+    if (edge->step == STEP_RETURN)
+        edge->return_ip = key->to_ip;
+}
+
+const struct edge *graph_edge(struct graph *graph, const struct edge_key *key)
+{
+    return intern(&graph->edges, key, complete_edge, graph);
+}
+
+size_t graph_edge_count(const struct graph *graph)
+{
+    return graph->edge_count;
+}
+
+const struct edge *graph_branch(struct graph *graph, const struct block *block,
+                                const struct region *to_region, u64 to_ip, u32 extra_flags)
+{
+    return graph_edge(graph, &(struct edge_key){.block = block,
+                                                .region = block->key.region,
+                                                .to_region = to_region,
+                                                .ip = block->last,
+                                                .to_ip = to_ip,
+                                                .count = block->before + block->count,
+                                                .type = branch_type_of(block->end) | extra_flags});
+}
+
+const struct block *graph_prolong_block(struct graph *graph, const struct block *last,
+                                        const struct block *block)
+{
+    VEC(const struct block *) stretch = {0};
+    for (const struct block *part = last; part; part = part->key.previous)
+        VEC_PUSH(&stretch, part);
+    const struct block *first = stretch.count ? stretch.items[--stretch.count] : NULL;
+    if (first && first->key.region == block->key.region && first->last == block->last &&
+        block_instructions_before(block, first->key.start) >= 0) {
+        for (last = block; stretch.count;) {
+            const struct block_key *part = &stretch.items[--stretch.count]->key;
+            last = graph_block(graph, last, part->region, part->start, (unsigned)part->bits);
+        }
+    }
+    VEC_FREE(&stretch);
+    return last;
+}
+
+const struct edge *graph_prolong(struct graph *graph, const struct edge *edge, const struct block *block)
+{
+    const struct block *old = edge->key.block;
+    if (!old)
+        return edge;
+    struct edge_key key = edge->key;
+    key.block = graph_prolong_block(graph, old, block);
+    key.count += key.block->before + key.block->count - (old->before + old->count);
+    return graph_edge(graph, &key);
+}
