@@ -1,0 +1,149 @@
+#include "btree/file.h"
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "btree/file_pages.h"
+#include "btree/page.h"
+#include "btree/sink.h"
+
+#include <sqlite3.h>
+
+/* Places in the file's header. */
+enum { CHANGE_COUNTER_AT = 24, PAGE_COUNT_AT = 28, VALID_FOR_AT = 92, LIBRARY_VERSION_AT = 96 };
+
+static const u64 MOST_PAGES = UINT32_MAX - 1;
+
+struct empty_tree {
+    const char *name;
+    u32 root; /* 0 once claimed */
+    enum page_kind kind;
+};
+
+struct btree_file {
+    struct sink *sink;
+    u64 last_page;
+    VEC(struct empty_tree) empty_trees;
+    struct arena names;
+    struct page first_page;
+};
+
+static void check(const struct btree_file *file, sqlite3 *database, int status)
+{
+    if (status == SQLITE_NOMEM)
+        mem_exhausted();
+    if (status != SQLITE_OK)
+        fatal("%s: cannot create the schema: %s", sink_name(file->sink), sqlite3_errmsg(database));
+}
+
+static sqlite3 *run_schema(const struct btree_file *file, const char *schema)
+{
+    /* Whatever defaults the library was built with. */
+    char *settings = mem_printf("PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA journal_mode = OFF",
+                                BTREE_PAGE_SIZE);
+    /* Analyzing the schema table is the one way to have sqlite_stat1 made and left empty. */
+    const char *const scripts[] = {settings, schema, "ANALYZE sqlite_master"};
+    sqlite3 *database;
+    int status = sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    for (size_t i = 0; i < COUNT_OF(scripts) && status == SQLITE_OK; i++)
+        status = sqlite3_exec(database, scripts[i], NULL, NULL, NULL);
+    check(file, database, status);
+    free(settings);
+    return database;
+}
+
+static void list_empty_trees(struct btree_file *file, sqlite3 *database, const struct page *pages)
+{
+    const char *query = "SELECT name, rootpage FROM sqlite_master WHERE rootpage > 0";
+    sqlite3_stmt *statement;
+    check(file, database, sqlite3_prepare_v2(database, query, -1, &statement, NULL));
+    while (sqlite3_step(statement) == SQLITE_ROW) {
+        const char *name = (const char *)sqlite3_column_text(statement, 0);
+        if (!name)
+            mem_exhausted();
+        u32 root = (u32)sqlite3_column_int(statement, 1);
+        const struct page *page = &pages[root - 1];
+        if (page_is_empty(page))
+            VEC_PUSH(&file->empty_trees, (struct empty_tree){arena_copy(&file->names, name, strlen(name) + 1),
+                                                             root, page->bytes[0]});
+    }
+    check(file, database, sqlite3_finalize(statement));
+}
+
+struct btree_file *btree_file_open(int descriptor, const char *name, const char *schema)
+{
+    struct btree_file *file = mem_zalloc(1, sizeof *file);
+    file->sink = sink_open(descriptor, name);
+
+    sqlite3 *database = run_schema(file, schema);
+    sqlite3_int64 size;
+    struct page *pages = (struct page *)sqlite3_serialize(database, "main", &size, 0);
+    if (!pages)
+        mem_exhausted();
+    list_empty_trees(file, database, pages);
+    sqlite3_close(database);
+
+    /* The first page goes last, so that an unfinished file is no database. */
+    file->first_page = pages[0];
+    file->last_page = (u64)size / BTREE_PAGE_SIZE;
+    btree_file_write_pages(file, 2, pages + 1, file->last_page - 1);
+    sqlite3_free(pages);
+    return file;
+}
+
+u32 btree_file_claim_root(struct btree_file *file, const char *name, enum page_kind kind)
+{
+    VEC_EACH (tree, &file->empty_trees) {
+        u32 root = tree->root;
+        if (root && tree->kind == kind && strcmp(tree->name, name) == 0) {
+            tree->root = 0;
+            return root;
+        }
+    }
+    fatal("%s: the schema has no empty %s named %s", sink_name(file->sink),
+          kind == TABLE_LEAF ? "table" : "index", name);
+}
+
+u32 btree_file_take_pages(struct btree_file *file, u64 count)
+{
+    u64 first = page_number_after(file->last_page, 1);
+    file->last_page = page_number_after(file->last_page, count);
+    if (file->last_page > MOST_PAGES)
+        fatal("%s: the database would pass SQLite's limit of 2^32 pages", sink_name(file->sink));
+    return (u32)first;
+}
+
+static void write_run(struct btree_file *file, u64 first, const struct page *pages, size_t count)
+{
+    sink_write(file->sink, (first - 1) * BTREE_PAGE_SIZE, pages, count * BTREE_PAGE_SIZE);
+}
+
+void btree_file_write_pages(struct btree_file *file, u32 first, const struct page *pages, size_t count)
+{
+    size_t in_one_run = first < LOCK_BYTE_PAGE ? min_u64(count, LOCK_BYTE_PAGE - first) : count;
+    write_run(file, first, pages, in_one_run);
+    if (in_one_run < count)
+        write_run(file, LOCK_BYTE_PAGE + 1, pages + in_one_run, count - in_one_run);
+}
+
+u64 btree_file_size(const struct btree_file *file)
+{
+    return file->last_page * BTREE_PAGE_SIZE;
+}
+
+u64 btree_file_finish(struct btree_file *file)
+{
+    /* Readers trust the page count only if the two counters agree. */
+    u8 *header = file->first_page.bytes;
+    store_be32(header + PAGE_COUNT_AT, (u32)file->last_page);
+    store_be32(header + CHANGE_COUNTER_AT, 1);
+    store_be32(header + VALID_FOR_AT, 1);
+    store_be32(header + LIBRARY_VERSION_AT, (u32)sqlite3_libversion_number());
+    btree_file_write_pages(file, 1, &file->first_page, 1);
+
+    u64 size = btree_file_size(file);
+    sink_close(file->sink, size);
+    VEC_FREE(&file->empty_trees);
+    arena_free(&file->names);
+    free(file);
+    return size;
+}

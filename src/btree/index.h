@@ -1,0 +1,22 @@
+/*
+ * Building an ascending index on one integer column, over a table whose rowids are consecutive.
+ * Time is linear in the rows, however the keys are spread. Memory is flat: what does not fit goes to
+ * scratch files, which take up to 16 bytes a row while the index is written and 4 before that.
+ */
+#pragma once
+
+#include "base/pool.h"
+#include "btree/file.h"
+
+/* The index must exist and be empty. `first_rowid` is the table's lowest. For the main thread. */
+struct btree_index *btree_index_open(struct btree_file *file, const char *name, i64 first_rowid,
+                                     const char *scratch_directory);
+
+/* The keys of `count` consecutive rows. From any thread and in any order; in the end, each row once. */
+void btree_index_add(struct btree_index *index, i64 first_rowid, const u32 *keys, size_t count);
+
+/*
+ * Sorts and writes the index on the pool, frees the object and returns the number of distinct keys.
+ * For the main thread, once every btree_index_add() has returned.
+ */
+u64 btree_index_write(struct btree_index *index, struct pool *pool);

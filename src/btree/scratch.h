@@ -1,0 +1,20 @@
+/*
+ * An array of bytes without bound, whose start is in memory and whose rest is in scratch files. Private to
+ * this folder. Threads may use it at once, on different parts.
+ */
+#pragma once
+
+#include "base/pool.h"
+
+enum { SCRATCH_MEMORY_SIZE = 8 << 20 };
+
+/* Costs nothing until it is written to. */
+struct scratch *scratch_open(const char *directory);
+/* It must have been written without gaps. Main thread. */
+void scratch_close(struct scratch *scratch, struct pool *pool);
+
+void scratch_write(struct scratch *scratch, u64 offset, const void *bytes, size_t size);
+void scratch_read(struct scratch *scratch, u64 offset, void *bytes, size_t size);
+
+/* These bytes themselves, to save a copy, or NULL unless they are all in memory. */
+void *scratch_in_memory(struct scratch *scratch, u64 offset, size_t size);
