@@ -1,0 +1,105 @@
+-- Frames. What many of them share is in their group, and the rest is stored as small differences.
+
+CREATE TABLE call_paths (
+    id INTEGER PRIMARY KEY,
+    parent_id INTEGER DEFAULT 0,
+    symbol_id INTEGER DEFAULT 0,
+    ip INTEGER DEFAULT 0 -- only where the function has no name
+);
+
+CREATE INDEX _call_paths_by_parent ON call_paths (parent_id);
+CREATE INDEX _call_paths_by_symbol ON call_paths (symbol_id);
+
+-- The frames of one thread, command, call path and kind whose parents are in one group.
+CREATE TABLE _call_groups (
+    parent_id INTEGER DEFAULT 0,
+    thread_id INTEGER DEFAULT 0,
+    comm_id INTEGER DEFAULT 0,
+    call_path_id INTEGER DEFAULT 0,
+    parent_call_path_id INTEGER DEFAULT 0,
+    kind INTEGER DEFAULT 0,
+    depth INTEGER DEFAULT 0,
+    first_time INTEGER DEFAULT 0,
+    calls INTEGER DEFAULT 0,
+    branch_count INTEGER DEFAULT 0,
+    insn_count INTEGER DEFAULT 0,
+    self_insn_count INTEGER DEFAULT 0,
+    total_time INTEGER DEFAULT 0,
+    self_time INTEGER DEFAULT 0,
+    max_time INTEGER DEFAULT 0,
+    cyc_count INTEGER DEFAULT 0,
+    self_cyc_count INTEGER DEFAULT 0,
+    off_cpu_time INTEGER DEFAULT 0,
+    interrupt_time INTEGER DEFAULT 0,
+    id INTEGER PRIMARY KEY
+);
+
+CREATE INDEX _call_groups_by_parent ON _call_groups (parent_id);
+CREATE INDEX _call_groups_by_path ON _call_groups (call_path_id);
+CREATE INDEX _call_groups_by_parent_path ON _call_groups (parent_call_path_id);
+
+-- Columns that are mostly 0 come last. Row 0 stands as the parent of all roots.
+CREATE TABLE _calls (
+    group_id INTEGER DEFAULT 0,
+    call_id INTEGER DEFAULT 0,
+    time INTEGER DEFAULT 0, -- since the group's first_time
+    up INTEGER DEFAULT 0, -- its id less its parent's
+    branch_count INTEGER DEFAULT 0,
+    insn_count INTEGER DEFAULT 0,
+    descendants INTEGER DEFAULT 0,
+    elapsed INTEGER DEFAULT 0,
+    children_time INTEGER DEFAULT 0,
+    others INTEGER DEFAULT 0, -- return_id less call_id and branch_count
+    cyc_count INTEGER DEFAULT 0,
+    flags INTEGER DEFAULT 0,
+    off_cpu_time INTEGER DEFAULT 0,
+    interrupt_time INTEGER DEFAULT 0,
+    id INTEGER PRIMARY KEY
+);
+
+CREATE INDEX _calls_by_group ON _calls (group_id);
+
+-- A frame's children are the rows of the groups below its own, within its subtree's range of ids. The join with the
+-- parent says so, which lets the one index find them.
+CREATE VIEW calls AS
+SELECT c.id AS id, g.thread_id AS thread_id, g.comm_id AS comm_id, g.call_path_id AS call_path_id,
+       g.first_time + c.time AS call_time, g.first_time + c.time + c.elapsed AS return_time,
+       c.branch_count AS branch_count, c.call_id AS call_id, c.call_id + c.branch_count + c.others AS return_id,
+       g.parent_call_path_id AS parent_call_path_id, c.flags + 4 * (g.kind = 1) AS flags, p.id AS parent_id,
+       c.insn_count AS insn_count, c.cyc_count AS cyc_count,
+       CASE g.kind WHEN 0 THEN 'call' WHEN 1 THEN 'jump' WHEN 2 THEN 'syscall' WHEN 3 THEN 'interrupt'
+                   WHEN 4 THEN 'signal' WHEN 5 THEN 'vm' ELSE 'untraced' END AS kind,
+       g.depth AS depth, c.id + c.descendants AS last_descendant_id, c.elapsed - c.children_time AS self_time,
+       c.off_cpu_time AS off_cpu_time, c.interrupt_time AS interrupt_time
+FROM _calls AS c
+JOIN _call_groups AS g ON g.id = c.group_id
+JOIN _calls AS p ON p.id = c.id - c.up AND p.group_id = g.parent_id AND c.id BETWEEN p.id AND p.id + p.descendants;
+
+-- Sums over the frames of each call path, thread and kind, without reading them.
+CREATE VIEW call_path_totals AS
+SELECT call_path_id, parent_call_path_id, thread_id, comm_id,
+       CASE kind WHEN 0 THEN 'call' WHEN 1 THEN 'jump' WHEN 2 THEN 'syscall' WHEN 3 THEN 'interrupt'
+                 WHEN 4 THEN 'signal' WHEN 5 THEN 'vm' ELSE 'untraced' END AS kind,
+       depth, sum(calls) AS calls, sum(total_time) AS total_time, sum(self_time) AS self_time,
+       max(max_time) AS max_time, sum(off_cpu_time) AS off_cpu_time, sum(interrupt_time) AS interrupt_time,
+       sum(branch_count) AS branch_count, sum(insn_count) AS insn_count, sum(self_insn_count) AS self_insn_count,
+       sum(cyc_count) AS cyc_count, sum(self_cyc_count) AS self_cyc_count
+FROM _call_groups
+WHERE id <> 0
+GROUP BY call_path_id, parent_call_path_id, thread_id, comm_id, _call_groups.kind;
+
+-- A frame within another of the same function adds only to `calls`, `max_time` and the self columns.
+CREATE TABLE function_totals (
+    symbol_id INTEGER PRIMARY KEY,
+    calls INTEGER DEFAULT 0,
+    total_time INTEGER DEFAULT 0,
+    self_time INTEGER DEFAULT 0,
+    max_time INTEGER DEFAULT 0,
+    off_cpu_time INTEGER DEFAULT 0,
+    interrupt_time INTEGER DEFAULT 0,
+    branch_count INTEGER DEFAULT 0,
+    insn_count INTEGER DEFAULT 0,
+    self_insn_count INTEGER DEFAULT 0,
+    cyc_count INTEGER DEFAULT 0,
+    self_cyc_count INTEGER DEFAULT 0
+);

@@ -1,0 +1,34 @@
+/* An AUX stream with its snapshots' overlap removed. */
+#pragma once
+
+#include "flow/setup.h"
+#include "perfdata/aux.h"
+
+/* Bytes that lie together in the file. */
+struct part {
+    const u8 *bytes;
+    size_t size;
+    const struct aux_extent *extent;
+    enum problem_kind gap_before; /* PROBLEM_NONE if it goes straight on from the part before */
+};
+
+struct stream {
+    const struct aux_stream *aux;
+    VEC(struct part) parts;
+    u64 size;
+
+    /* For the stitcher: what a piece leaves to the next. */
+    const struct block *open_block;
+    u64 open_cycles;
+    /* The same for the sampler. */
+    u64 unsampled_instructions;
+    double into_period, ns_per_instruction;
+    const struct edge **last_branches; /* a ring of LONGEST_BRANCH_STACK */
+    u64 branch_count;
+};
+
+void stream_init(struct stream *stream, const struct aux_stream *aux, const struct flow_setup *setup);
+void stream_free(struct stream *stream);
+
+/* Copies up to `size` bytes from `offset` in a part on, stopping at a gap, and says how many there were. */
+size_t stream_copy(const struct stream *stream, size_t part, size_t offset, u8 *bytes, size_t size);
