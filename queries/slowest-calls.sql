@@ -1,0 +1,36 @@
+-- Which calls of this function were the slowest?
+--
+-- Give an id to why-slow or call-tree. Without timestamps, the order is by instructions.
+--
+-- Needs: calls
+-- If empty: the function has no calls
+--
+-- Parameters:
+--   function [function, required] its name: demangled, with or without parameters, or raw
+--   tid [id] only this thread
+--   limit [count] most rows; 10 by default, -1 for all
+--
+-- Columns:
+--   id [id] in `calls`
+--   elapsed [ns] from call to return
+--   off_cpu [ns] of that, switched out
+--   interrupts [ns] of that, in interrupt handlers
+--   instructions [count] with all that it called
+--   call_time [time] when it began
+--   tid [id] its thread
+--   unseen [text] `call`, `return` or `both` if the trace lacks them, so that it took longer; else NULL
+WITH slowest AS MATERIALIZED (
+    SELECT c.id, c.return_time - c.call_time AS elapsed, c.insn_count
+    FROM call_paths AS p
+    CROSS JOIN calls AS c ON c.call_path_id = p.id
+    WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function)
+      AND (:tid IS NULL OR c.thread_id IN (SELECT id FROM threads WHERE tid = :tid))
+    ORDER BY elapsed DESC, c.insn_count DESC, c.id
+    LIMIT coalesce(:limit, 10)
+)
+SELECT c.id, elapsed, c.off_cpu_time AS off_cpu, c.interrupt_time AS interrupts, c.insn_count AS instructions,
+       c.call_time, t.tid, CASE c.flags & 3 WHEN 1 THEN 'call' WHEN 2 THEN 'return' WHEN 3 THEN 'both' END AS unseen
+FROM slowest
+CROSS JOIN calls AS c ON c.id = slowest.id
+CROSS JOIN threads AS t ON t.id = c.thread_id
+ORDER BY elapsed DESC, instructions DESC, c.id;

@@ -1,0 +1,124 @@
+-- What did this call do that the typical call of its function did not?
+--
+-- Each nanosecond of the call belongs to one row: the call path that was innermost, on or off the CPU. "Typical" is
+-- the mean of the function's other whole calls that are nearest to their median: a fifth of them, but at most 25, and
+-- only as many as have 100,000 frames. If there is no other, all of the call is extra. Paths are cut 64 calls below
+-- the function. Without timestamps, instructions stand in for time.
+--
+-- Needs: calls
+-- If empty: the call spent nothing more than the typical one, anywhere
+--
+-- Parameters:
+--   call [call, required] an id from slowest-calls
+--   min_share [%] leave out smaller rows; 0.1 by default
+--   limit [count] most rows; 10 by default, -1 for all
+--
+-- Columns:
+--   extra [ns] time less typical
+--   share [%] of the extra of all rows
+--   cause [text] code, syscall, interrupt, signal, vm, untraced or off-cpu
+--   time [ns] that this call spent there
+--   typical [ns] that the typical call did
+--   calls [count] frames of the path in this call
+--   typical_calls [ratio] the same in the typical call
+--   extra_insns [count] instructions there, less the typical call's; 0 off the CPU
+--   call_path [text] from the function inwards
+WITH RECURSIVE
+subject AS MATERIALIZED (
+    SELECT c.id, c.last_descendant_id, c.call_path_id, c.thread_id, p.symbol_id,
+           (SELECT sum(calls) FROM call_path_totals
+            WHERE call_path_id = c.call_path_id AND thread_id = c.thread_id) = 1 AS is_alone
+    FROM calls AS c
+    JOIN call_paths AS p ON p.id = c.call_path_id
+    WHERE c.id = :call
+),
+others AS MATERIALIZED (
+    SELECT c.id, c.return_time - c.call_time AS elapsed, c.insn_count
+    FROM subject
+    CROSS JOIN call_paths AS p ON p.symbol_id = subject.symbol_id
+    CROSS JOIN calls AS c ON c.call_path_id = p.id
+    WHERE c.id <> subject.id AND c.flags & 3 = 0
+),
+middle AS MATERIALIZED (
+    SELECT id FROM others ORDER BY elapsed, insn_count, id
+    LIMIT (SELECT max(1, min(25, count(*) / 5)) FROM others)
+    OFFSET (SELECT (count(*) - max(1, min(25, count(*) / 5))) / 2 FROM others)
+),
+peers AS MATERIALIZED (
+    SELECT id, last_descendant_id, call_path_id
+    FROM (SELECT c.id, c.last_descendant_id, c.call_path_id,
+                 sum(c.last_descendant_id - c.id + 1) OVER (ORDER BY c.id) AS frames, min(c.id) OVER () AS first_id
+          FROM middle CROSS JOIN calls AS c ON c.id = middle.id)
+    WHERE frames <= 100000 OR id = first_id
+),
+-- A call that has its path to itself, as main does, need not be read: the totals below that path are its own.
+below (id) AS (
+    SELECT call_path_id FROM subject WHERE is_alone
+    UNION ALL
+    SELECT p.id FROM below JOIN call_paths AS p ON p.parent_id = below.id
+),
+-- `own` is 1 for the call and 0 for its peers, and `root` is the path of either.
+sums (own, root, id, parent_id, kind, calls, self_time, off_cpu, insns) AS MATERIALIZED (
+    SELECT 1, subject.call_path_id, t.call_path_id, t.parent_call_path_id, min(t.kind), sum(t.calls),
+           sum(t.self_time), sum(t.off_cpu_time), sum(t.insn_count)
+    FROM subject
+    CROSS JOIN call_path_totals AS t ON t.thread_id = subject.thread_id
+    WHERE subject.is_alone AND t.call_path_id IN below
+    GROUP BY t.call_path_id
+    UNION ALL
+    SELECT own, top.call_path_id, c.call_path_id, c.parent_call_path_id, min(c.kind), count(*), sum(c.self_time),
+           sum(c.off_cpu_time), sum(c.insn_count)
+    FROM (SELECT 1 AS own, id, last_descendant_id, call_path_id FROM subject WHERE NOT is_alone
+          UNION ALL
+          SELECT 0, * FROM peers) AS top
+    CROSS JOIN calls AS c ON c.id BETWEEN top.id AND top.last_descendant_id
+    GROUP BY own, top.call_path_id, +c.call_path_id -- the plus keeps the planner to the range of ids
+),
+-- Takes each path's children out of its sums.
+selves AS MATERIALIZED (
+    SELECT own, root, id, max(parent_id) AS parent_id, max(kind) AS kind, sum(calls) AS calls,
+           sum(self_time) AS self_time, sum(off_cpu) AS off_cpu, sum(insns) AS insns
+    FROM (SELECT * FROM sums
+          UNION ALL
+          SELECT own, root, parent_id, NULL, NULL, 0, 0, -off_cpu, -insns FROM sums WHERE id <> root)
+    GROUP BY own, root, id
+),
+-- A path's text is what makes it comparable between calls from different places. An interrupt's or a system call's
+-- kind holds for all that it calls.
+named (own, root, id, depth, call_path, cause, calls, self_time, off_cpu, insns) AS (
+    SELECT own, root, f.id, 0, s.name, iif(kind IN ('call', 'jump'), 'code', kind), calls, self_time, off_cpu, insns
+    FROM selves AS f
+    CROSS JOIN call_paths AS p ON p.id = f.id
+    CROSS JOIN symbols AS s ON s.id = p.symbol_id
+    WHERE f.id = root
+    UNION ALL
+    SELECT f.own, f.root, f.id, depth + 1,
+           call_path || CASE WHEN depth < 64 THEN ' > ' || s.name WHEN depth = 64 THEN ' > ...' ELSE '' END,
+           iif(f.kind IN ('call', 'jump'), cause, f.kind), f.calls, f.self_time, f.off_cpu, f.insns
+    FROM named
+    CROSS JOIN selves AS f ON f.parent_id = +named.id AND f.root = named.root AND f.own = named.own
+    CROSS JOIN call_paths AS p ON p.id = f.id
+    CROSS JOIN symbols AS s ON s.id = p.symbol_id
+),
+compared AS (
+    SELECT call_path, cause, sum(own * time) AS time, sum((1 - own) * time) / peers AS typical,
+           sum(own * calls) AS calls, round(1.0 * sum((1 - own) * calls) / peers, 2) AS typical_calls,
+           sum(own * insns) - sum((1 - own) * insns) / peers AS extra_insns
+    FROM (SELECT own, call_path, cause, calls, self_time - off_cpu AS time, insns FROM named
+          UNION ALL
+          SELECT own, call_path, 'off-cpu', calls, off_cpu, 0 FROM named WHERE off_cpu > 0),
+         (SELECT max(1, count(*)) AS peers FROM peers)
+    GROUP BY call_path, cause
+),
+weighed AS (
+    SELECT *, 100.0 * weight / sum(weight) OVER () AS share
+    FROM (SELECT *, iif((SELECT value FROM meta WHERE key = 'has_time'), time - typical, extra_insns) AS weight
+          FROM compared)
+    WHERE weight > 0
+)
+SELECT time - typical AS extra, round(share, 2) AS share, cause, time, typical, calls, typical_calls, extra_insns,
+       call_path
+FROM weighed
+WHERE share >= coalesce(:min_share, 0.1)
+ORDER BY weight DESC, call_path, cause
+LIMIT coalesce(:limit, 10);

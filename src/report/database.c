@@ -1,0 +1,152 @@
+#include "report/database.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* As schema/10-format.sql sets them. */
+enum { APPLICATION_ID = 0x50543244, FORMAT_VERSION = 1 };
+
+/* SQLite gives meanings to ":memory:" and to names that begin with "file:". */
+static char *literal_path(const char *path)
+{
+    return mem_printf("%s%s", path[0] == '/' ? "" : "./", path);
+}
+
+static bool check_file(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_set(error, "%s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, "%s: not a regular file", path);
+    return true;
+}
+
+/* Runs a statement whose answer is at most one number, with `text` as its parameter unless that is NULL. */
+static bool ask(sqlite3 *database, const char *sql, const char *text, i64 *number)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
+        return false;
+    if (text)
+        sqlite3_bind_text(statement, 1, text, -1, SQLITE_STATIC);
+    *number = sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+    return sqlite3_finalize(statement) == SQLITE_OK;
+}
+
+static bool check_format(sqlite3 *database, const char *path, struct error *error)
+{
+    i64 application, version, relations;
+    if (!ask(database, "PRAGMA application_id", NULL, &application) ||
+        !ask(database, "PRAGMA user_version", NULL, &version)) {
+        if (sqlite3_errcode(database) == SQLITE_NOTADB)
+            return error_set(error, "%s: not a database; if it is a recording, convert it first", path);
+        return error_set(error, "%s: %s", path, sqlite3_errmsg(database));
+    }
+    if (application != APPLICATION_ID)
+        return error_set(error, "%s: not a database that pt2db wrote", path);
+    if (version > FORMAT_VERSION)
+        return error_set(error, "%s: has format %lld, and this pt2db reads up to %d; use a newer pt2db", path,
+                         (long long)version, FORMAT_VERSION);
+    if (!ask(database, "SELECT count(*) FROM sqlite_schema", NULL, &relations))
+        return error_set(error, "%s: %s", path, sqlite3_errmsg(database));
+    return true;
+}
+
+static void confine(sqlite3 *database)
+{
+    sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+}
+
+sqlite3 *database_open(const char *path, struct error *error)
+{
+    if (!check_file(path, error))
+        return NULL;
+    sqlite3 *database;
+    char *literal = literal_path(path);
+    int status = sqlite3_open_v2(literal, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+    free(literal);
+    if (!database)
+        mem_exhausted();
+    if (status == SQLITE_OK) {
+        confine(database);
+        if (check_format(database, path, error)) {
+            sqlite3_exec(database, "PRAGMA cache_size = -65536", NULL, NULL, NULL);
+            return database;
+        }
+    } else {
+        error_set(error, "%s: %s", path, strerror(sqlite3_system_errno(database)));
+    }
+    database_close(database);
+    return NULL;
+}
+
+void database_close(sqlite3 *database)
+{
+    sqlite3_close(database);
+}
+
+bool database_attach(sqlite3 *database, const char *path, const char *schema, struct error *error)
+{
+    sqlite3 *alone = database_open(path, error);
+    if (!alone)
+        return false;
+    database_close(alone);
+
+    char *sql = mem_printf("ATTACH ? AS \"%s\"", schema);
+    char *literal = literal_path(path);
+    i64 nothing;
+    sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 1);
+    bool is_attached = ask(database, sql, literal, &nothing);
+    sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
+    free(literal);
+    free(sql);
+    return is_attached || error_set(error, "%s: %s", path, sqlite3_errmsg(database));
+}
+
+bool database_failed(sqlite3 *database, struct error *error)
+{
+    int code = sqlite3_errcode(database);
+    if (code == SQLITE_CORRUPT || code == SQLITE_IOERR || code == SQLITE_BUSY)
+        return error_set(error, "%s: %s", sqlite3_db_filename(database, "main"), sqlite3_errmsg(database));
+    return error_set(error, "%s", sqlite3_errmsg(database));
+}
+
+static bool has_statement(sqlite3 *database, const char *sql)
+{
+    sqlite3_stmt *statement;
+    bool has_one = sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK || statement;
+    sqlite3_finalize(statement);
+    return has_one;
+}
+
+sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error *error)
+{
+    sqlite3_stmt *statement;
+    const char *rest;
+    if (sqlite3_prepare_v2(database, sql, -1, &statement, &rest) != SQLITE_OK)
+        database_failed(database, error);
+    else if (!statement)
+        error_set(error, "the SQL holds no statement");
+    else if (has_statement(database, rest))
+        error_set(error, "the SQL holds more than one statement");
+    else if (!sqlite3_stmt_readonly(statement))
+        error_set(error, "the database is opened read-only, and this statement would write");
+    else
+        return statement;
+    sqlite3_finalize(statement);
+    return NULL;
+}
+
+i64 database_meta(sqlite3 *database, const char *key)
+{
+    i64 number;
+    return ask(database, "SELECT value FROM main.meta WHERE key = ?", key, &number) ? number : 0;
+}

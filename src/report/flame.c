@@ -1,0 +1,212 @@
+#include "report/flame.h"
+
+#include "base/hash.h"
+#include "report/markup.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *const FLAME_MEASURE_NAMES[] = {"time", "instructions", "branches"};
+
+/* ---- Reading the call paths ---- */
+
+enum { THREAD_ID, COMM_ID, PATH_ID, PARENT_PATH_ID, COMM, NAME, IS_OUTSIDE, CALLS, FIRST_TOTAL };
+
+#define NAMED_PATHS(sums)                                                                         \
+    "SELECT thread_id, comm_id, call_path_id, parent_call_path_id, comm, name, "                  \
+    "       kind NOT IN ('call', 'jump', 'signal'), calls, total_time, insn_count, branch_count " \
+    "FROM (" sums ") "                                                                            \
+    "CROSS JOIN comms ON comms.id = comm_id "                                                     \
+    "CROSS JOIN call_paths ON call_paths.id = call_path_id "                                      \
+    "CROSS JOIN symbols ON symbols.id = symbol_id "                                               \
+    "ORDER BY depth"
+
+static const char FROM_TOTALS[] =
+    NAMED_PATHS("SELECT * FROM call_path_totals WHERE +thread_id IN " SCOPE_THREADS);
+
+static const char FROM_CALLS[] = NAMED_PATHS(
+    "SELECT thread_id, comm_id, call_path_id, parent_call_path_id, kind, depth, count(*) AS calls, "
+    "       sum(min(return_time, :to) - max(call_time, :from)) AS total_time, sum(insn_count) AS insn_count, "
+    "       sum(branch_count) AS branch_count "
+    "FROM calls WHERE " SCOPE_HAS_CALL " GROUP BY +thread_id, +comm_id, +call_path_id, kind");
+
+enum { ANY_COMM = -1 };
+
+struct path {
+    struct path_key {
+        i64 thread_id, comm_id, id;
+    } key;
+    struct flame_node *node;
+};
+
+struct builder {
+    struct flame *flame;
+    struct flame_node *root;
+    struct hash_set paths, children;
+};
+
+static bool is_same_child(const void *item, const void *key)
+{
+    const struct flame_node *a = item, *b = key;
+    return a->parent == b->parent && strcmp(a->name, b->name) == 0;
+}
+
+static struct flame_node *child_named(struct builder *builder, struct flame_node *parent, const char *name,
+                                      enum flame_kind kind)
+{
+    struct flame_node wanted = {
+        .parent = parent, .name = name, .kind = kind, .depth = parent ? parent->depth + 1 : 0};
+    uintptr_t address = (uintptr_t)parent;
+    u64 hash = hash_text(name) ^ hash_bytes(&address, sizeof address);
+    struct flame_node *node = hash_find(&builder->children, hash, is_same_child, &wanted);
+    if (!node) {
+        wanted.name = arena_copy(&builder->flame->arena, name, strlen(name) + 1);
+        node = arena_copy(&builder->flame->arena, &wanted, sizeof wanted);
+        hash_add(&builder->children, hash, node);
+        VEC_PUSH(&builder->flame->nodes, node);
+    }
+    return node;
+}
+
+static struct path *path_with(struct builder *builder, sqlite3_stmt *row, i64 comm_id, i64 id)
+{
+    struct path wanted = {.key = {sqlite3_column_int64(row, THREAD_ID), comm_id, id}};
+    return hash_intern(&builder->paths, &builder->flame->arena, &wanted, sizeof wanted, sizeof wanted.key,
+                       NULL);
+}
+
+/* Rows come by depth, so one whose parent is not known yet is outermost. NULL if it is to be the root. */
+static struct flame_node *parent_of(struct builder *builder, sqlite3_stmt *row)
+{
+    i64 id = sqlite3_column_int64(row, PARENT_PATH_ID);
+    struct flame_node *parent = path_with(builder, row, sqlite3_column_int64(row, COMM_ID), id)->node;
+    if (!parent)
+        parent = path_with(builder, row, ANY_COMM, id)
+                     ->node; /* around an exec, a caller may have another command */
+    if (parent)
+        return parent;
+    if (builder->flame->call_id)
+        return builder->root;
+    return child_named(builder, child_named(builder, NULL, "all", FLAME_GROUP), row_text(row, COMM),
+                       FLAME_GROUP);
+}
+
+static void take_path(void *context, sqlite3_stmt *row)
+{
+    struct builder *builder = context;
+    struct flame_node *parent = parent_of(builder, row);
+    bool is_outside = sqlite3_column_int(row, IS_OUTSIDE) || (parent && parent->kind == FLAME_OUTSIDE);
+    struct flame_node *node =
+        child_named(builder, parent, row_text(row, NAME), is_outside ? FLAME_OUTSIDE : FLAME_FUNCTION);
+    i64 id = sqlite3_column_int64(row, PATH_ID);
+    path_with(builder, row, sqlite3_column_int64(row, COMM_ID), id)->node = node;
+    path_with(builder, row, ANY_COMM, id)->node = node;
+    builder->root = builder->flame->nodes.items[0];
+    node->calls += row_amount(row, CALLS);
+    for (int measure = 0; measure < FLAME_MEASURES; measure++)
+        node->totals[measure] += row_amount(row, FIRST_TOTAL + measure);
+}
+
+/* ---- Laying them out ---- */
+
+/* Sums stop here rather than wrap, whatever a damaged database holds. */
+static const u64 MOST_TOTAL = INT64_MAX;
+
+/* Groups get the sum of their children, and no frame less. Returns the root's total. */
+static u64 weigh(struct flame *flame)
+{
+    VEC_EACH (node, &flame->nodes)
+        (*node)->total = 0;
+    for (size_t i = flame->nodes.count; i--;) {
+        struct flame_node *node = flame->nodes.items[i];
+        u64 children = node->total;
+        node->total = max_u64(children, min_u64(node->totals[flame->measure], MOST_TOTAL));
+        node->self = node->total - children;
+        if (node->parent)
+            node->parent->total = min_u64(node->parent->total + node->total, MOST_TOTAL);
+    }
+    return flame->nodes.items[0]->total;
+}
+
+static void drop_weightless(struct flame *flame)
+{
+    size_t kept = 0;
+    VEC_EACH (node, &flame->nodes)
+        if ((*node)->total)
+            flame->nodes.items[kept++] = *node;
+    flame->nodes.count = kept;
+}
+
+static int compare_by_level(const void *a, const void *b)
+{
+    const struct flame_node *left = *(struct flame_node *const *)a, *right = *(struct flame_node *const *)b;
+    if (left->depth != right->depth)
+        return compare_u64(left->depth, right->depth);
+    int order = compare_u64((uintptr_t)left->parent, (uintptr_t)right->parent);
+    return order ? order : strcmp(left->name, right->name);
+}
+
+static int compare_by_start(const void *a, const void *b)
+{
+    const struct flame_node *left = *(struct flame_node *const *)a, *right = *(struct flame_node *const *)b;
+    return left->start != right->start ? compare_u64(left->start, right->start)
+                                       : compare_u64(left->depth, right->depth);
+}
+
+static void lay_out(struct flame *flame)
+{
+    drop_weightless(flame);
+    VEC_SORT(&flame->nodes, compare_by_level);
+    for (size_t i = 1; i < flame->nodes.count; i++) {
+        struct flame_node *node = flame->nodes.items[i], *before = flame->nodes.items[i - 1];
+        node->start = before->parent == node->parent ? before->start + before->total : node->parent->start;
+    }
+    VEC_SORT(&flame->nodes, compare_by_start);
+}
+
+bool flame_build(struct flame *flame, const struct scope *scope, enum flame_measure wanted,
+                 struct error *error)
+{
+    *flame = (struct flame){.measure = wanted, .call_id = scope->call_id};
+    struct builder builder = {.flame = flame};
+    bool is_read = scope_each_row(scope, scope->call_id || scope->is_clipped ? FROM_CALLS : FROM_TOTALS,
+                                  take_path, &builder, error);
+    hash_free(&builder.paths);
+    hash_free(&builder.children);
+    if (!is_read)
+        return false;
+    /* Of a frame that a window cuts through, only the time can be shared out. */
+    enum flame_measure last = scope->is_clipped ? FLAME_TIME : FLAME_BRANCHES;
+    for (; flame->nodes.count && flame->measure <= last; flame->measure++) {
+        if (weigh(flame)) {
+            lay_out(flame);
+            return true;
+        }
+    }
+    return scope_is_empty(scope, error);
+}
+
+void flame_free(struct flame *flame)
+{
+    VEC_FREE(&flame->nodes);
+    arena_free(&flame->arena);
+}
+
+void flame_print_folded(FILE *out, const struct flame *flame)
+{
+    VEC(const char *) names = {0};
+    VEC_EACH (each, &flame->nodes) {
+        const struct flame_node *node = *each;
+        if (!node->self)
+            continue;
+        for (const struct flame_node *outer = node; outer; outer = outer->parent)
+            if (outer->parent || flame->call_id) /* other tools add their own "all" */
+                VEC_PUSH(&names, outer->name);
+        while (names.count) {
+            markup_print(out, MARKUP_FOLDED, names.items[--names.count]);
+            putc(names.count ? ';' : ' ', out);
+        }
+        fprintf(out, "%" PRIu64 "\n", node->self);
+    }
+    VEC_FREE(&names);
+}

@@ -1,0 +1,47 @@
+/*
+ * The tree behind a flame graph: the frames of a scope, merged wherever their names and those of all their
+ * callers are the same. Threads merge too. Nothing here recurses, since a traced program may have.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "report/scope.h"
+
+#include <stdio.h>
+
+/* In the order in which one stands in for another that the trace lacks. */
+enum flame_measure { FLAME_TIME, FLAME_INSTRUCTIONS, FLAME_BRANCHES, FLAME_MEASURES };
+
+extern const char *const FLAME_MEASURE_NAMES[FLAME_MEASURES];
+
+enum flame_kind {
+    FLAME_GROUP, /* the root, or a command */
+    FLAME_FUNCTION,
+    FLAME_OUTSIDE, /* a system call, an interrupt, a guest or untraced code, and all below it */
+};
+
+struct flame_node {
+    struct flame_node *parent; /* NULL for the root */
+    const char *name;
+    enum flame_kind kind;
+    size_t depth;
+    u64 calls;
+    u64 totals[FLAME_MEASURES];
+    /* By the chosen measure. Children are laid out by name from their parent's start. */
+    u64 start, total, self;
+};
+
+struct flame {
+    enum flame_measure measure;
+    i64 call_id; /* if not 0 that call is the root; else the root has the commands below it */
+    VEC(struct flame_node *) nodes; /* each before its children; none has a total of 0 */
+    struct arena arena;
+};
+
+/* Takes the first measure from `wanted` on that the scope has. The flame must be freed even if this fails. */
+bool flame_build(struct flame *flame, const struct scope *scope, enum flame_measure wanted,
+                 struct error *error);
+void flame_free(struct flame *flame);
+
+/* A line "outer;inner AMOUNT" for each stack that has an amount of its own. */
+void flame_print_folded(FILE *out, const struct flame *flame);

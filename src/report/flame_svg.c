@@ -1,0 +1,144 @@
+#include "report/flame_svg.h"
+
+#include "base/embedded.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "report/markup.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MOST_FRAMES = 20000, /* beyond this a browser is slow to zoom */
+    WIDTH_PX = 1000,
+    HEADER_PX = 56,
+    ROW_PX = 20,
+    FOOTER_PX = 6,
+    NARROWEST_LABEL_PX = 24,
+};
+
+static const char *asset(const char *name)
+{
+    const struct embedded_file *file = embedded_assets;
+    while (strcmp(file->name, name) != 0)
+        file++;
+    return file->text;
+}
+
+static int compare_by_width(const void *a, const void *b)
+{
+    const struct flame_node *left = *(struct flame_node *const *)a, *right = *(struct flame_node *const *)b;
+    if (left->total != right->total)
+        return compare_u64(right->total, left->total);
+    return left->depth != right->depth ? compare_u64(left->depth, right->depth)
+                                       : compare_u64(left->start, right->start);
+}
+
+/* A parent ranks before its children, so what is drawn is a tree. */
+static const struct flame_node *last_to_draw(const struct flame *flame)
+{
+    size_t count = flame->nodes.count;
+    const struct flame_node **ranked = mem_alloc(count, sizeof(struct flame_node *));
+    memcpy(ranked, flame->nodes.items, count * sizeof(struct flame_node *));
+    qsort(ranked, count, sizeof(struct flame_node *), compare_by_width);
+    const struct flame_node *last = ranked[min_u64(count, MOST_FRAMES) - 1];
+    free(ranked);
+    return last;
+}
+
+static bool is_drawn(const struct flame_node *node, const struct flame_node *last)
+{
+    return compare_by_width(&node, &last) <= 0;
+}
+
+static void print_amount(FILE *out, const struct flame *flame, u64 amount)
+{
+    if (flame->measure == FLAME_TIME)
+        fputs(text_duration(amount).text, out);
+    else
+        fprintf(out, "%s %s", text_count(amount).text, FLAME_MEASURE_NAMES[flame->measure]);
+}
+
+/* A name has the same colour wherever it is. */
+static void print_colour(FILE *out, const struct flame_node *node)
+{
+    static const struct {
+        unsigned first_hue, hues, saturation;
+    } palettes[] = {
+        [FLAME_GROUP] = {0, 1, 0}, [FLAME_FUNCTION] = {8, 42, 90}, [FLAME_OUTSIDE] = {190, 35, 65}};
+    u64 hash = hash_text(node->name);
+    fprintf(out, "hsl(%u,%u%%,%u%%)", palettes[node->kind].first_hue + (u32)hash % palettes[node->kind].hues,
+            palettes[node->kind].saturation, 68 + (u32)(hash >> 32) % 10);
+}
+
+static void print_tip(FILE *out, const struct flame *flame, const struct flame_node *node, double percent)
+{
+    fputs("<title>", out);
+    markup_print(out, MARKUP_XML, node->name);
+    fputs(": ", out);
+    print_amount(out, flame, node->total);
+    fprintf(out, " (%.2f%%)", percent);
+    if (node->kind != FLAME_GROUP) {
+        fputs(", self ", out);
+        print_amount(out, flame, node->self);
+        fprintf(out, ", %s call%s", text_count(node->calls).text, text_plural(node->calls));
+    }
+    fputs("</title>", out);
+}
+
+/* An inner <svg> clips its label, so nobody has to measure text. */
+static void print_frame(FILE *out, const struct flame *flame, const struct flame_node *node)
+{
+    double whole = (double)flame->nodes.items[0]->total;
+    double percent = 100 * (double)node->total / whole;
+    fprintf(
+        out,
+        "<svg class=\"frame%s\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
+        "\" data-total=\"%" PRIu64 "\">",
+        percent * WIDTH_PX / 100 < NARROWEST_LABEL_PX ? " narrow" : "", 100 * (double)node->start / whole,
+        HEADER_PX + node->depth * ROW_PX, percent, ROW_PX - 1, node->start, node->total);
+    print_tip(out, flame, node, percent);
+    fputs("<rect width=\"100%\" height=\"100%\" fill=\"", out);
+    print_colour(out, node);
+    fputs("\"/><text x=\"4\" y=\"14\">", out);
+    markup_print(out, MARKUP_XML, node->name);
+    fputs("</text></svg>\n", out);
+}
+
+static void print_header(FILE *out, const struct flame *flame)
+{
+    const struct flame_node *root = flame->nodes.items[0];
+    fputs("<text id=\"heading\" x=\"4\" y=\"22\">", out);
+    if (flame->call_id)
+        fprintf(out, "Call %" PRId64 ": ", flame->call_id);
+    else
+        fputs("All calls: ", out);
+    print_amount(out, flame, root->total);
+    fprintf(out, "</text>\n<text id=\"details\" x=\"4\" y=\"46\">Callers are above callees, and width is %s.",
+            FLAME_MEASURE_NAMES[flame->measure]);
+    if (flame->nodes.count > MOST_FRAMES)
+        fprintf(out, " The %s narrowest frames are left out.",
+                text_count(flame->nodes.count - MOST_FRAMES).text);
+    fputs("</text>\n", out);
+}
+
+void flame_print_svg(FILE *out, const struct flame *flame)
+{
+    const struct flame_node *last = last_to_draw(flame);
+    size_t rows = 0;
+    VEC_EACH (node, &flame->nodes)
+        if (is_drawn(*node, last))
+            rows = max_u64(rows, (*node)->depth + 1);
+    fprintf(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" data-narrowest-label=\"%d\">\n"
+        "<style><![CDATA[\n%s]]></style>\n"
+        "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+        WIDTH_PX, HEADER_PX + rows * ROW_PX + FOOTER_PX, NARROWEST_LABEL_PX, asset("flame_style"));
+    print_header(out, flame);
+    VEC_EACH (node, &flame->nodes)
+        if (is_drawn(*node, last))
+            print_frame(out, flame, *node);
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", asset("flame_script"));
+}

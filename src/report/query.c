@@ -1,0 +1,118 @@
+#include "report/query.h"
+
+#include <string.h>
+
+static const char *const UNIT_NAMES[] = {
+    [UNIT_PLAIN] = "id",    [UNIT_TEXT] = "text",         [UNIT_COUNT] = "count",
+    [UNIT_DURATION] = "ns", [UNIT_INSTANT] = "time",      [UNIT_PERCENT] = "%",
+    [UNIT_RATIO] = "ratio", [UNIT_ADDRESS] = "address",   [UNIT_FUNCTION] = "function",
+    [UNIT_CALL] = "call",   [UNIT_DATABASE] = "database",
+};
+
+static enum unit unit_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(UNIT_NAMES); i++)
+        if (strcmp(name, UNIT_NAMES[i]) == 0)
+            return (enum unit)i;
+    return strchr(name, '|') ? UNIT_CHOICE : UNIT_PLAIN;
+}
+
+/* What follows the prefix, or NULL. */
+static char *after(char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* NAME [UNIT] meaning, or NAME [UNIT, required] meaning. */
+static void add_field(query_field_list *fields, char *line)
+{
+    char *open = strstr(line, " ["), *close = open ? strchr(open, ']') : NULL;
+    if (!close)
+        return;
+    *open = *close = '\0';
+    char *unit = open + 2, *required = strstr(unit, ", required");
+    if (required)
+        *required = '\0';
+    VEC_PUSH(fields, (struct query_field){line, unit, unit_named(unit), required != NULL});
+}
+
+/* `fields` is the list that indented lines go to. Returns that for the next line. */
+static query_field_list *take_line(struct query *query, query_field_list *fields, char *line)
+{
+    char *rest;
+    if (fields && (rest = after(line, "  "))) {
+        add_field(fields, rest);
+        return fields;
+    }
+    if (after(line, "Parameters:"))
+        return &query->parameters;
+    if (after(line, "Columns:"))
+        return &query->columns;
+    if (after(line, "Layout: records"))
+        query->is_in_records = true;
+    else if ((rest = after(line, "If empty: ")))
+        query->if_empty = rest;
+    else if ((rest = after(line, "Needs: ")))
+        for (const char *need; (need = strtok_r(rest, ", ", &rest));)
+            VEC_PUSH(&query->needs, need);
+    else if (!query->question)
+        query->question = line;
+    return NULL;
+}
+
+void query_parse(struct query *query, const char *name, const char *sql)
+{
+    *query = (struct query){.name = name, .sql = sql};
+    query_field_list *fields = NULL;
+    while (strncmp(sql, "--", 2) == 0) {
+        sql += sql[2] == ' ' ? 3 : 2;
+        size_t size = strcspn(sql, "\n");
+        fields = take_line(query, fields, arena_strndup(&query->arena, sql, size));
+        sql += size + (sql[size] != '\0');
+    }
+}
+
+void query_free(struct query *query)
+{
+    VEC_FREE(&query->needs);
+    VEC_FREE(&query->parameters);
+    VEC_FREE(&query->columns);
+    arena_free(&query->arena);
+}
+
+const struct query_field *query_field(const query_field_list *fields, const char *name)
+{
+    VEC_EACH (field, fields)
+        if (strcmp(field->name, name) == 0)
+            return field;
+    return NULL;
+}
+
+enum unit query_column_unit(const struct query *query, const char *name)
+{
+    static const struct {
+        const char *name;
+        enum unit unit;
+    } known[] = {
+        {"time", UNIT_INSTANT},
+        {"c_time", UNIT_INSTANT},
+        {"call_time", UNIT_INSTANT},
+        {"return_time", UNIT_INSTANT},
+        {"elapsed_time", UNIT_DURATION},
+        {"self_time", UNIT_DURATION},
+        {"total_time", UNIT_DURATION},
+        {"max_time", UNIT_DURATION},
+        {"off_cpu_time", UNIT_DURATION},
+        {"interrupt_time", UNIT_DURATION},
+        {"ip", UNIT_ADDRESS},
+        {"to_ip", UNIT_ADDRESS},
+        {"from_ip", UNIT_ADDRESS},
+    };
+    const struct query_field *column = query_field(&query->columns, name);
+    if (column)
+        return column->unit;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (strcmp(name, known[i].name) == 0)
+            return known[i].unit;
+    return UNIT_PLAIN;
+}

@@ -1,0 +1,198 @@
+#include "report/query_bind.h"
+
+#include "report/suggest.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const char DIGITS[] = "0123456789";
+
+const char *query_argument(const struct query_request *request, const char *name)
+{
+    size_t size = strlen(name);
+    for (size_t i = request->argument_count; i--;)
+        if (strncmp(request->arguments[i], name, size) == 0 && request->arguments[i][size] == '=')
+            return request->arguments[i] + size + 1;
+    return NULL;
+}
+
+static char *name_of(const char *argument)
+{
+    return mem_printf("%.*s", (int)strcspn(argument, "="), argument);
+}
+
+static bool check_declared(const struct query *query, const char *name, struct error *error)
+{
+    if (query_field(&query->parameters, name))
+        return true;
+    struct suggestion suggestion = {.typed = name};
+    VEC_EACH (parameter, &query->parameters)
+        suggestion_consider(&suggestion, parameter->name);
+    char *hint = mem_printf("`pt2db query %s --help` lists them", query->name);
+    suggestion_refuse(&suggestion, "parameter", hint, error);
+    free(hint);
+    return false;
+}
+
+static bool check_argument(const struct query *query, const char *argument, struct error *error)
+{
+    if (!strchr(argument, '='))
+        return error_set(error, "expected NAME=VALUE, such as %s=%.200s",
+                         query->parameters.count ? query->parameters.items[0].name : "name", argument);
+    char *name = name_of(argument);
+    bool is_fine = !query->name || check_declared(query, name, error);
+    free(name);
+    return is_fine;
+}
+
+bool query_check_arguments(const struct query_request *request, struct error *error)
+{
+    for (size_t i = 0; i < request->argument_count; i++)
+        if (!check_argument(request->query, request->arguments[i], error))
+            return false;
+    VEC_EACH (parameter, &request->query->parameters)
+        if (parameter->is_required && !query_argument(request, parameter->name))
+            return error_set(error, "this query needs %s=...", parameter->name);
+    return true;
+}
+
+/* ---- Values ---- */
+
+/* Decimal, or hexadecimal after 0x. Those above the signed range wrap, as addresses do in the database. */
+static bool read_integer(const char *text, i64 *number)
+{
+    const char *digits = text + (*text == '-');
+    char *end;
+    errno = 0;
+    int base = strncmp(digits, "0x", 2) == 0 ? 16 : 10;
+    *number = *text == '-' ? strtoll(text, &end, base) : (i64)strtoull(text, &end, base);
+    return strspn(digits, DIGITS) && !*end && !errno;
+}
+
+static bool read_real(const char *text, double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return strpbrk(text, DIGITS) && !*end;
+}
+
+/* A whole number is ns. One with a point is seconds, as tables and perf show them, unless a unit follows. */
+static bool read_time(const char *text, i64 *ns)
+{
+    static const struct {
+        const char *name;
+        i64 ns;
+    } units[] = {{"ns", 1}, {"us", 1000}, {"ms", 1000000}, {"s", NS_PER_SECOND}};
+    size_t whole = strspn(text, DIGITS), size = whole;
+    if (text[size] == '.')
+        size += 1 + strspn(text + size + 1, DIGITS);
+    const char *unit = text[size] ? text + size : size > whole ? "s" : "ns";
+    for (size_t i = 0; i < COUNT_OF(units) && whole; i++) {
+        if (strcmp(unit, units[i].name) != 0)
+            continue;
+        i64 fraction = 0, place = units[i].ns;
+        for (size_t at = whole + 1; at < size; at++)
+            fraction += (text[at] - '0') * (place /= 10);
+        errno = 0;
+        return !__builtin_mul_overflow(strtoll(text, NULL, 10), units[i].ns, ns) && !errno &&
+               !__builtin_add_overflow(*ns, fraction, ns);
+    }
+    return false;
+}
+
+static bool is_choice(const char *choices, const char *text)
+{
+    for (size_t size; *choices; choices += size + (choices[size] != '\0')) {
+        size = strcspn(choices, "|");
+        if (strlen(text) == size && strncmp(choices, text, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void bind_undeclared(sqlite3_stmt *statement, int index, const char *text)
+{
+    i64 integer;
+    double real;
+    if (read_integer(text, &integer))
+        sqlite3_bind_int64(statement, index, integer);
+    else if (strchr(text, '.') && read_real(text, &real))
+        sqlite3_bind_double(statement, index, real);
+    else
+        sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
+}
+
+static bool bind_declared(sqlite3_stmt *statement, int index, const struct query_field *parameter,
+                          const char *text, struct error *error)
+{
+    i64 number;
+    double real;
+    switch (parameter->unit) {
+    case UNIT_CHOICE:
+    case UNIT_TEXT:
+    case UNIT_FUNCTION:
+    case UNIT_DATABASE:
+        if (parameter->unit == UNIT_CHOICE && !is_choice(parameter->unit_name, text))
+            return error_set(error, "%s=%.200s: expected %s", parameter->name, text, parameter->unit_name);
+        sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
+        return true;
+    case UNIT_PERCENT:
+    case UNIT_RATIO:
+        if (!read_real(text, &real))
+            return error_set(error, "%s=%.200s: expected a number", parameter->name, text);
+        sqlite3_bind_double(statement, index, real);
+        return true;
+    case UNIT_DURATION:
+    case UNIT_INSTANT:
+        if (!read_time(text, &number))
+            return error_set(error,
+                             "%s=%.200s: expected a time, such as 1500 (ns), 20us or 12.345678 (seconds)",
+                             parameter->name, text);
+        break;
+    default:
+        if (!read_integer(text, &number))
+            return error_set(error, "%s=%.200s: expected a whole number", parameter->name, text);
+    }
+    sqlite3_bind_int64(statement, index, number);
+    return true;
+}
+
+/* Without its :, @, $ or ?. */
+static const char *parameter_name(sqlite3_stmt *statement, int index)
+{
+    const char *name = sqlite3_bind_parameter_name(statement, index);
+    return name ? name + 1 : "?";
+}
+
+static bool check_used(sqlite3_stmt *statement, const char *name, struct error *error)
+{
+    int count = sqlite3_bind_parameter_count(statement);
+    for (int index = 1; index <= count; index++)
+        if (strcmp(parameter_name(statement, index), name) == 0)
+            return true;
+    struct suggestion suggestion = {.typed = name};
+    for (int index = 1; index <= count; index++)
+        suggestion_consider(&suggestion, parameter_name(statement, index));
+    return suggestion_refuse(&suggestion, "parameter", "write it in the SQL after a colon", error);
+}
+
+bool query_bind(sqlite3_stmt *statement, const struct query_request *request, struct error *error)
+{
+    const query_field_list *declared = &request->query->parameters;
+    for (size_t i = 0; i < request->argument_count; i++) {
+        char *name = name_of(request->arguments[i]);
+        bool is_known = query_field(declared, name) || check_used(statement, name, error);
+        free(name);
+        if (!is_known)
+            return false;
+    }
+    for (int index = 1; index <= sqlite3_bind_parameter_count(statement); index++) {
+        const char *name = parameter_name(statement, index), *text = query_argument(request, name);
+        const struct query_field *parameter = query_field(declared, name);
+        if (text && !parameter)
+            bind_undeclared(statement, index, text);
+        else if (text && !bind_declared(statement, index, parameter, text, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Arguments of the form NAME=VALUE. They reach SQL only as bound values. */
+#pragma once
+
+#include "report/query_run.h"
+
+/* The value last given for a name, or NULL. */
+const char *query_argument(const struct query_request *request, const char *name);
+
+/* Whether each has that form, a built-in query knows each, and none that is required is missing. */
+bool query_check_arguments(const struct query_request *request, struct error *error);
+
+/* A value is read by its declared unit. Without one, it is a number if it looks like one, and else text. */
+bool query_bind(sqlite3_stmt *statement, const struct query_request *request, struct error *error);

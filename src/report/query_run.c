@@ -1,0 +1,136 @@
+#include "report/query_run.h"
+
+#include "report/database.h"
+#include "report/query_bind.h"
+#include "report/suggest.h"
+
+#include <string.h>
+
+/*
+ * What a query may declare that it needs. The first that is not met is the reason given. Every need implies
+ * the one with no name.
+ */
+static const struct {
+    const char *need, *test, *reason;
+} NEEDS[] = {
+    {NULL, "SELECT value <> 'none' FROM meta WHERE key = 'trace'",
+     "the recording has no Intel PT or BTS trace"},
+    {"calls", "SELECT value FROM meta WHERE key = 'call_count'",
+     "the database has no calls: no code was found (see the query `holes`), or the options left them out"},
+    {"code", "SELECT 1 FROM instructions LIMIT 1",
+     "the database has no instructions: no code was found (see the query `holes`), or the options left them "
+     "out"},
+    {"markers", "SELECT 1 FROM ptwrite LIMIT 1",
+     "the database has no PTWRITE values: record with -e intel_pt/ptw=1/"},
+    {"time", "SELECT value FROM meta WHERE key = 'has_time'",
+     "the trace has no timestamps: it is BTS, was recorded with tsc=0, or was converted with --itrace=Z"},
+    {"cycles", "SELECT value FROM meta WHERE key = 'has_cycles'",
+     "the trace has no cycle counts: record with -e intel_pt/cyc=1/"},
+};
+
+/* Tells whether the test's first value is true. `value` is its parameter, if it has one. */
+static bool ask(sqlite3 *database, const char *test, const char *value, bool *holds, struct error *error)
+{
+    sqlite3_stmt *statement = database_prepare(database, test, error);
+    if (!statement)
+        return false;
+    if (value)
+        sqlite3_bind_text(statement, 1, value, -1, SQLITE_STATIC);
+    *holds = sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_int64(statement, 0);
+    return sqlite3_finalize(statement) == SQLITE_OK || database_failed(database, error);
+}
+
+static bool check_needs(sqlite3 *database, const struct query *query, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(NEEDS); i++) {
+        VEC_EACH (need, &query->needs) {
+            bool is_met = true;
+            bool applies = !NEEDS[i].need || strcmp(*need, NEEDS[i].need) == 0;
+            if (applies && !ask(database, NEEDS[i].test, NULL, &is_met, error))
+                return false;
+            if (!is_met)
+                return error_set(error, "%s", NEEDS[i].reason);
+        }
+    }
+    return true;
+}
+
+static bool check_function(sqlite3 *database, const char *name, struct error *error)
+{
+    bool is_known;
+    if (!ask(database, "SELECT 1 FROM function_names WHERE name = ?", name, &is_known, error))
+        return false;
+    if (is_known)
+        return true;
+    sqlite3_stmt *names = database_prepare(
+        database, "SELECT name FROM function_names WHERE name NOT GLOB '*@plt' AND name NOT GLOB '_Z*'",
+        error);
+    if (!names)
+        return false;
+    struct suggestion suggestion = {.typed = name};
+    while (sqlite3_step(names) == SQLITE_ROW && sqlite3_column_text(names, 0))
+        suggestion_consider(&suggestion, (const char *)sqlite3_column_text(names, 0));
+    sqlite3_finalize(names);
+    return suggestion_refuse(&suggestion, "function",
+                             "it was inlined or never ran; see the query `functions`", error);
+}
+
+static bool check_call(sqlite3 *database, const char *id, struct error *error)
+{
+    bool is_known;
+    return ask(database, "SELECT id FROM calls WHERE id = ?", id, &is_known, error) &&
+           (is_known || error_set(error, "no call has the id %s; the query `slowest-calls` gives ids", id));
+}
+
+/* Whether the functions and calls that the arguments name exist. */
+static bool check_subjects(sqlite3 *database, const struct query_request *request, struct error *error)
+{
+    VEC_EACH (parameter, &request->query->parameters) {
+        const char *value = query_argument(request, parameter->name);
+        if (value && parameter->unit == UNIT_FUNCTION && !check_function(database, value, error))
+            return false;
+        if (value && parameter->unit == UNIT_CALL && !check_call(database, value, error))
+            return false;
+    }
+    return true;
+}
+
+static bool attach_others(sqlite3 *database, const struct query_request *request, struct error *error)
+{
+    VEC_EACH (parameter, &request->query->parameters) {
+        const char *path = query_argument(request, parameter->name);
+        if (path && parameter->unit == UNIT_DATABASE &&
+            !database_attach(database, path, parameter->name, error))
+            return false;
+    }
+    return true;
+}
+
+static enum query_outcome run_prepared(FILE *out, sqlite3_stmt *statement,
+                                       const struct query_request *request, struct error *error)
+{
+    sqlite3 *database = sqlite3_db_handle(statement);
+    if (!query_bind(statement, request, error))
+        return QUERY_MISUSED;
+    if (!check_needs(database, request->query, error) || !check_subjects(database, request, error))
+        return QUERY_FAILED;
+    u64 count;
+    if (!rows_print(out, statement, request->query, request->format, &count, error))
+        return QUERY_FAILED;
+    return count ? QUERY_ANSWERED : QUERY_EMPTY;
+}
+
+enum query_outcome query_run(FILE *out, sqlite3 *database, const struct query_request *request,
+                             struct error *error)
+{
+    if (!query_check_arguments(request, error))
+        return QUERY_MISUSED;
+    if (!attach_others(database, request, error))
+        return QUERY_FAILED;
+    sqlite3_stmt *statement = database_prepare(database, request->query->sql, error);
+    if (!statement)
+        return QUERY_FAILED;
+    enum query_outcome outcome = run_prepared(out, statement, request, error);
+    sqlite3_finalize(statement);
+    return outcome;
+}

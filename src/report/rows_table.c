@@ -1,0 +1,200 @@
+/*
+ * The first rows are held back and settle the columns' widths. A later or very long value overflows; none is
+ * cut.
+ */
+#include "report/rows_table.h"
+
+#include "base/text.h"
+#include "report/database.h"
+
+#include <locale.h>
+#include <string.h>
+#include <wchar.h>
+
+enum { HELD_ROWS = 10000, WIDEST_COLUMN = 60, GAP = 2 };
+
+struct column {
+    char *name;
+    enum unit unit;
+    size_t width;
+    bool has_values, has_text, is_hidden;
+};
+
+struct table {
+    FILE *out;
+    sqlite3_stmt *statement;
+    const struct query *query;
+    VEC(struct column) columns;
+    VEC(char *) cells; /* row after row */
+    u64 rows_printed;
+    locale_t utf8; /* NULL if the system has none */
+};
+
+char *table_raw_text(sqlite3_stmt *statement, int column)
+{
+    bool is_blob = sqlite3_column_type(statement, column) == SQLITE_BLOB;
+    const u8 *bytes =
+        is_blob ? sqlite3_column_blob(statement, column) : sqlite3_column_text(statement, column);
+    size_t size = (size_t)sqlite3_column_bytes(statement, column);
+    if (!bytes)
+        return mem_strdup("");
+    if (!is_blob && text_safe_prefix((const char *)bytes, size) == size)
+        return mem_strdup((const char *)bytes);
+
+    char *text;
+    size_t text_size;
+    FILE *stream = open_memstream(&text, &text_size);
+    if (!stream)
+        mem_exhausted();
+    if (is_blob)
+        for (size_t i = 0; i < size; i++)
+            fprintf(stream, "%02x", bytes[i]);
+    else
+        text_print_bytes(stream, (const char *)bytes, size);
+    if (fclose(stream) != 0)
+        mem_exhausted();
+    return text;
+}
+
+/* NULL if the unit has no form of its own. */
+static char *integer_text(i64 number, enum unit unit)
+{
+    const char *sign = number < 0 ? "-" : "";
+    unsigned long long size = number < 0 ? -(u64)number : (u64)number;
+    switch (unit) {
+    case UNIT_COUNT:
+        return mem_printf("%s%s", sign, text_count(size).text);
+    case UNIT_DURATION:
+        return mem_printf("%s%s", sign, number ? text_duration(size).text : "0");
+    case UNIT_INSTANT:
+        return mem_printf("%s%llu.%09llu", sign, size / NS_PER_SECOND, size % NS_PER_SECOND);
+    case UNIT_ADDRESS:
+        return mem_printf("0x%llx", (unsigned long long)number);
+    default:
+        return NULL;
+    }
+}
+
+static char *cell_text(sqlite3_stmt *statement, int column, enum unit unit)
+{
+    int type = sqlite3_column_type(statement, column);
+    if ((type == SQLITE_INTEGER || type == SQLITE_FLOAT) && (unit == UNIT_PERCENT || unit == UNIT_RATIO))
+        return mem_printf(unit == UNIT_PERCENT ? "%.1f%%" : "%.2f", sqlite3_column_double(statement, column));
+    char *text = type == SQLITE_INTEGER ? integer_text(sqlite3_column_int64(statement, column), unit) : NULL;
+    return text ? text : table_raw_text(statement, column);
+}
+
+/* In cells of a terminal. The text is valid UTF-8. */
+static size_t width_of(const char *text)
+{
+    size_t width = 0;
+    for (size_t left = strlen(text), size; left; text += size, left -= size) {
+        u32 character = 0;
+        size = max_u64(1, text_decode(text, left, &character));
+        int cells = wcwidth((wchar_t)character);
+        width += cells < 0 ? 1 : (size_t)cells;
+    }
+    return width;
+}
+
+struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query *query)
+{
+    struct table *table = mem_alloc(1, sizeof *table);
+    *table = (struct table){out, statement, query, .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)};
+    if (table->utf8)
+        uselocale(table->utf8);
+    bool hides_times = query->columns.count && !database_meta(sqlite3_db_handle(statement), "has_time");
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
+        const char *name = sqlite3_column_name(statement, i);
+        struct column column = {.name = text_escape(name), .unit = query_column_unit(query, name)};
+        column.width = width_of(column.name);
+        column.is_hidden = hides_times && (column.unit == UNIT_DURATION || column.unit == UNIT_INSTANT);
+        VEC_PUSH(&table->columns, column);
+    }
+    return table;
+}
+
+/* `cells` is NULL for the heading. Spaces wait for what follows them, so that no line ends in any. */
+static void print_line(const struct table *table, char *const *cells)
+{
+    size_t position = 0, start = 0;
+    VEC_EACH (column, &table->columns) {
+        if (column->is_hidden)
+            continue;
+        const char *text = cells ? cells[column - table->columns.items] : column->name;
+        size_t width = width_of(text), at = start;
+        if (!column->has_text && width < column->width)
+            at += column->width - width;
+        if (*text) {
+            at = max_u64(at, position ? position + GAP : 0);
+            fprintf(table->out, "%*s%s", (int)(at - position), "", text);
+            position = at + width;
+        }
+        start += column->width + GAP;
+    }
+    fputc('\n', table->out);
+}
+
+static void print_record(const struct table *table, char *const *cells)
+{
+    size_t widest = 0;
+    VEC_EACH (column, &table->columns)
+        widest = max_u64(widest, strlen(column->name));
+    if (table->rows_printed)
+        fputc('\n', table->out);
+    VEC_EACH (column, &table->columns) {
+        const char *text = cells[column - table->columns.items];
+        if (*text && !column->is_hidden)
+            fprintf(table->out, "%-*s%s\n", (int)widest + GAP, column->name, text);
+    }
+}
+
+static void print_held(struct table *table)
+{
+    for (size_t first = 0; first < table->cells.count; first += table->columns.count) {
+        if (table->query->is_in_records) {
+            print_record(table, table->cells.items + first);
+        } else {
+            if (!table->rows_printed)
+                print_line(table, NULL);
+            print_line(table, table->cells.items + first);
+        }
+        table->rows_printed++;
+    }
+    VEC_EACH (cell, &table->cells)
+        free(*cell);
+    table->cells.count = 0;
+}
+
+void table_add_row(struct table *table)
+{
+    VEC_EACH (column, &table->columns) {
+        int index = (int)(column - table->columns.items), type = sqlite3_column_type(table->statement, index);
+        char *text = cell_text(table->statement, index, column->unit);
+        VEC_PUSH(&table->cells, text);
+        if (!table->rows_printed) {
+            column->width = max_u64(column->width, min_u64(width_of(text), WIDEST_COLUMN));
+            column->has_values |= type != SQLITE_NULL;
+            column->has_text |= type == SQLITE_TEXT || type == SQLITE_BLOB;
+        }
+    }
+    if (table->cells.count >= HELD_ROWS * table->columns.count)
+        print_held(table);
+}
+
+void table_end(struct table *table)
+{
+    if (!table->rows_printed && table->query->columns.count)
+        VEC_EACH (column, &table->columns)
+            column->is_hidden |= !column->has_values;
+    print_held(table);
+    if (table->utf8) {
+        uselocale(LC_GLOBAL_LOCALE);
+        freelocale(table->utf8);
+    }
+    VEC_EACH (column, &table->columns)
+        free(column->name);
+    VEC_FREE(&table->columns);
+    VEC_FREE(&table->cells);
+    free(table);
+}

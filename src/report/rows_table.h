@@ -1,0 +1,17 @@
+/* Rows for people: aligned, with figures in readable units. */
+#pragma once
+
+#include "report/query.h"
+
+#include <sqlite3.h>
+#include <stdio.h>
+
+/* The arguments must outlive it. */
+struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query *query);
+/* Takes the statement's current row. */
+void table_add_row(struct table *table);
+/* Prints what is held back, and frees it. */
+void table_end(struct table *table);
+
+/* A value of the current row as it is, but safe: a blob in hexadecimal, NULL as nothing. To free(). */
+char *table_raw_text(sqlite3_stmt *statement, int column) NEVER_NULL;

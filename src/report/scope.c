@@ -1,0 +1,141 @@
+#include "report/scope.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+const char *row_text(sqlite3_stmt *row, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? text : "";
+}
+
+u64 row_amount(sqlite3_stmt *row, int column)
+{
+    i64 amount = sqlite3_column_int64(row, column);
+    return amount < 0 ? 0 : (u64)amount;
+}
+
+/* Binding a name that the statement lacks does nothing. */
+static void bind(const struct scope *scope, sqlite3_stmt *statement)
+{
+    const struct {
+        const char *name;
+        i64 value;
+    } numbers[] = {
+        {":has_time", scope->has_time},
+        {":call", scope->call_id},
+        {":last_call", scope->last_call_id},
+        {":thread", scope->thread_id},
+        {":from", scope->from_ns},
+        {":to", scope->to_ns},
+        {":first_sample", scope->first_sample_id},
+        {":last_sample", scope->last_sample_id},
+    };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sqlite3_bind_int64(statement, sqlite3_bind_parameter_index(statement, numbers[i].name),
+                           numbers[i].value);
+    sqlite3_bind_text(statement, sqlite3_bind_parameter_index(statement, ":tids"), scope->tids, -1,
+                      SQLITE_STATIC);
+}
+
+bool scope_each_row(const struct scope *scope, const char *sql,
+                    void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error)
+{
+    sqlite3_stmt *statement = database_prepare(scope->database, sql, error);
+    if (!statement)
+        return false;
+    bind(scope, statement);
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        take(context, statement);
+    bool is_done = status == SQLITE_DONE || database_failed(scope->database, error);
+    sqlite3_finalize(statement);
+    return is_done;
+}
+
+static void take_call(void *context, sqlite3_stmt *row)
+{
+    struct scope *scope = context;
+    scope->thread_id = sqlite3_column_int64(row, 0);
+    scope->last_call_id = sqlite3_column_int64(row, 1);
+    scope->from_ns = sqlite3_column_int64(row, 2);
+    scope->to_ns = sqlite3_column_int64(row, 3);
+    scope->first_sample_id = sqlite3_column_int64(row, 4);
+    if (sqlite3_column_int64(row, 5))
+        scope->last_sample_id = sqlite3_column_int64(row, 5);
+}
+
+static bool narrow_to_call(struct scope *scope, u64 call_id, struct error *error)
+{
+    scope->call_id = (i64)call_id;
+    scope->last_call_id = 0;
+    return scope_each_row(scope,
+                          "SELECT thread_id, last_descendant_id, call_time, return_time, call_id, return_id "
+                          "FROM calls WHERE id = :call",
+                          take_call, scope, error) &&
+           (scope->last_call_id ||
+            error_set(error, "%s: has no call %" PRIu64 "; the query slowest-calls gives ids", scope->path,
+                      call_id));
+}
+
+static bool narrow_to_window(struct scope *scope, struct time_window window, struct error *error)
+{
+    if (!scope->has_time)
+        return error_set(error, "%s: has no timestamps, so --time cannot choose a part; try --call",
+                         scope->path);
+    window = time_window_in_ns(window,
+                               (struct time_window){.from = (u64)database_meta(scope->database, "first_time"),
+                                                    .to = (u64)database_meta(scope->database, "last_time")});
+    scope->is_clipped = true;
+    scope->from_ns = (i64)min_u64(max_u64(window.from, (u64)scope->from_ns), INT64_MAX);
+    scope->to_ns = (i64)min_u64(window.to, (u64)scope->to_ns);
+    return scope->from_ns <= scope->to_ns || scope_is_empty(scope, error);
+}
+
+static char *list_tids(const struct scope_choice *choice)
+{
+    size_t size = choice->tid_count * sizeof ",-2147483648" + sizeof ",";
+    char *list = mem_alloc(size, 1);
+    size_t length = (size_t)snprintf(list, size, ",");
+    for (size_t i = 0; i < choice->tid_count; i++)
+        length += (size_t)snprintf(list + length, size - length, "%d,", choice->tids[i]);
+    return list;
+}
+
+bool scope_open(struct scope *scope, sqlite3 *database, const char *path, const struct scope_choice *choice,
+                struct error *error)
+{
+    *scope = (struct scope){
+        .database = database,
+        .path = path,
+        .has_time = database_meta(database, "has_time"),
+        .last_call_id = INT64_MAX,
+        .to_ns = INT64_MAX,
+        .last_sample_id = INT64_MAX,
+        .tids = choice->tid_count ? list_tids(choice) : NULL,
+    };
+    return (!choice->call_id || narrow_to_call(scope, choice->call_id, error)) &&
+           (!choice->window || narrow_to_window(scope, *choice->window, error));
+}
+
+void scope_close(struct scope *scope)
+{
+    free(scope->tids);
+}
+
+bool scope_is_empty(const struct scope *scope, struct error *error)
+{
+    if (!database_meta(scope->database, "call_count"))
+        return error_set(error, "%s: has no calls to show; the query summary tells what it has", scope->path);
+    if (!scope->is_clipped)
+        return error_set(error, "%s: nothing ran in the part that was chosen", scope->path);
+    i64 first = database_meta(scope->database, "first_time"),
+        last = database_meta(scope->database, "last_time");
+    return error_set(error,
+                     "%s: nothing ran in the part that was chosen; the trace covers --time %" PRId64
+                     ".%09" PRId64 ",%" PRId64 ".%09" PRId64,
+                     scope->path, first / NS_PER_SECOND, first % NS_PER_SECOND, last / NS_PER_SECOND,
+                     last % NS_PER_SECOND);
+}
