@@ -1,0 +1,411 @@
+#include "cli/arguments.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { HIGHEST_CPU = 65535, MOST_SHARDS = 1000000 };
+
+/* ---- Scanning. Each take_*() steps over what it names if that is next, or leaves `*at` alone. ---- */
+
+static bool take_word(const char **at, const char *word)
+{
+    size_t length = strlen(word);
+    if (strncmp(*at, word, length) != 0)
+        return false;
+    *at += length;
+    return true;
+}
+
+static bool take_any_of(const char **at, const char *characters)
+{
+    size_t length = strspn(*at, characters);
+    *at += length;
+    return length > 0;
+}
+
+static bool take_spaces(const char **at)
+{
+    return take_any_of(at, " \t\n");
+}
+
+static bool is_at_digit(const char *at)
+{
+    return isdigit((u8)*at);
+}
+
+static bool take_in_base(const char **at, int base, u64 most, u64 *number)
+{
+    if (!is_at_digit(*at))
+        return false;
+    char *end;
+    errno = 0;
+    u64 value = strtoull(*at, &end, base);
+    if (errno || value > most)
+        return false;
+    *number = value;
+    *at = end;
+    return true;
+}
+
+static bool take_number(const char **at, u64 most, u64 *number)
+{
+    return take_in_base(at, 10, most, number);
+}
+
+/* A number with up to `places` decimals, times 10^places. */
+static bool take_decimal(const char **at, int places, u64 *scaled)
+{
+    const char *next = *at;
+    u64 value = 0;
+    bool has_digits = take_number(&next, UINT64_MAX, &value);
+    bool has_point = take_word(&next, ".");
+    for (int place = 0; place < places; place++) {
+        bool is_given = has_point && is_at_digit(next);
+        u64 digit = is_given ? (u64)(*next++ - '0') : 0;
+        has_digits |= is_given;
+        if (__builtin_mul_overflow(value, 10, &value) || __builtin_add_overflow(value, digit, &value))
+            return false;
+    }
+    if (!has_digits || is_at_digit(next))
+        return false;
+    *scaled = value;
+    *at = next;
+    return true;
+}
+
+bool arguments_number(const char *text, u64 least, u64 most, u64 *number, struct error *error)
+{
+    if (take_number(&text, most, number) && !*text && *number >= least)
+        return true;
+    return error_set(error, "expected a number from %" PRIu64 " to %" PRIu64, least, most);
+}
+
+/* ---- --itrace ---- */
+
+enum {
+    DEFAULT_PERIOD_NS = 100000,
+    DEFAULT_CALL_CHAIN = 16,
+    DEFAULT_BRANCH_STACK = 64,
+    LONGEST_CHAIN = 1024,
+    QUICKEST = 2,
+};
+
+static const char ITRACE_GAPS[] = " ,";
+
+static u32 events_of_letter(char letter)
+{
+    static const struct {
+        char letter;
+        u32 events;
+    } letters[] = {
+        {'b', ITRACE_BRANCHES},
+        {'c', ITRACE_BRANCHES | ITRACE_CALLS},
+        {'r', ITRACE_BRANCHES | ITRACE_RETURNS},
+        {'x', ITRACE_TRANSACTIONS},
+        {'w', ITRACE_PTWRITE},
+        {'p', ITRACE_POWER},
+        {'o', ITRACE_PEBS},
+        {'I', ITRACE_INTERRUPTS},
+        {'e', ITRACE_ERRORS},
+        {'i', ITRACE_INSTRUCTIONS},
+    };
+    for (size_t i = 0; i < COUNT_OF(letters); i++)
+        if (letters[i].letter == letter)
+            return letters[i].events;
+    return 0;
+}
+
+static bool take_period(const char **at, struct itrace_options *itrace, struct error *error)
+{
+    static const struct {
+        const char *name;
+        enum period_unit unit;
+        u64 factor;
+    } units[] = {
+        {"i", PERIOD_INSTRUCTIONS, 1}, {"t", PERIOD_TICKS, 1}, {"ms", PERIOD_NS, 1000000},
+        {"us", PERIOD_NS, 1000},       {"ns", PERIOD_NS, 1},   {"", PERIOD_NS, 1},
+    };
+    u64 period = DEFAULT_PERIOD_NS;
+    size_t unit = COUNT_OF(units) - 1;
+    take_any_of(at, ITRACE_GAPS);
+    if (take_number(at, UINT64_MAX, &period)) {
+        take_any_of(at, ITRACE_GAPS);
+        for (unit = 0; !take_word(at, units[unit].name);)
+            unit++;
+    }
+    if (is_at_digit(*at) || __builtin_mul_overflow(period, units[unit].factor, &itrace->period))
+        return error_set(error, "the period of 'i' is out of range");
+    itrace->period_unit = period ? units[unit].unit : PERIOD_INSTRUCTIONS;
+    return true;
+}
+
+static bool take_chain_size(const char **at, char letter, u32 *size, struct error *error)
+{
+    u64 number = letter == 'g' ? DEFAULT_CALL_CHAIN : DEFAULT_BRANCH_STACK;
+    take_any_of(at, ITRACE_GAPS);
+    if (is_at_digit(*at) && (!take_number(at, LONGEST_CHAIN, &number) || !number))
+        return error_set(error, "the size of '%c' must be from 1 to %d", letter, LONGEST_CHAIN);
+    *size = (u32)number;
+    return true;
+}
+
+static bool take_itrace_letter(const char **at, struct itrace_options *itrace, struct error *error)
+{
+    char letter = *(*at)++;
+    itrace->events |= events_of_letter(letter);
+    switch (letter) {
+    case 'i':
+        return take_period(at, itrace, error);
+    case 'g':
+        return take_chain_size(at, letter, &itrace->call_chain_size, error);
+    case 'l':
+        return take_chain_size(at, letter, &itrace->branch_stack_size, error);
+    case 's':
+        return take_number(at, UINT64_MAX, &itrace->skip) ||
+               error_set(error, "'s' needs the number of samples to skip");
+    case 'q':
+        itrace->quick += itrace->quick < QUICKEST;
+        return true;
+    case 'Z':
+        itrace->is_timeless = true;
+        return true;
+    case 'e':
+        return (**at != '+' && **at != '-') ||
+               error_set(error, "flags after 'e' are not supported: every error is stored");
+    default:
+        return events_of_letter(letter) ||
+               error_set(error, "'%c' is not supported; the letters are b c r x w p o I e i g l s q Z",
+                         letter);
+    }
+}
+
+bool arguments_itrace(const char *text, struct selection *selection, struct error *error)
+{
+    for (take_any_of(&text, ITRACE_GAPS); *text; take_any_of(&text, ITRACE_GAPS))
+        if (!take_itrace_letter(&text, &selection->itrace, error))
+            return false;
+    return true;
+}
+
+/* ---- --time ---- */
+
+enum { PERCENT_PLACES = 4, SECOND_PLACES = 9 };
+
+static bool take_percent(const char **at, u64 *share)
+{
+    return take_decimal(at, PERCENT_PLACES, share) && take_word(at, "%") && *share <= WHOLE_SHARE;
+}
+
+/* A%-B%, or A%/N for the N-th slice of that size, or A% for the first. */
+static bool take_share_window(const char **at, struct time_window *window)
+{
+    u64 share, slice = 1;
+    if (!take_percent(at, &share))
+        return false;
+    if (take_word(at, "-")) {
+        window->from = share;
+        return take_percent(at, &window->to);
+    }
+    if (take_word(at, "/") && !take_number(at, WHOLE_SHARE, &slice))
+        return false;
+    window->to = share * slice;
+    window->from = window->to - share;
+    return window->to && window->to <= WHOLE_SHARE;
+}
+
+/* START,STOP, either of which may be left out. As in perf, a STOP of 0 is the end too. */
+static bool take_clock_window(const char **at, struct time_window *window)
+{
+    bool has_start = take_decimal(at, SECOND_PLACES, &window->from);
+    bool has_comma = take_word(at, ",");
+    if (has_comma)
+        take_decimal(at, SECOND_PLACES, &window->to);
+    if (!window->to)
+        window->to = UINT64_MAX;
+    return has_start || has_comma;
+}
+
+static int compare_windows(const void *a, const void *b)
+{
+    return compare_u64(((const struct time_window *)a)->from, ((const struct time_window *)b)->from);
+}
+
+static void merge_windows(struct selection *selection)
+{
+    VEC_SORT(&selection->windows, compare_windows);
+    struct time_window *last = selection->windows.items;
+    VEC_EACH (window, &selection->windows) {
+        if (window->from <= last->to)
+            last->to = max_u64(last->to, window->to);
+        else
+            *++last = *window;
+    }
+    selection->windows.count = (size_t)(last - selection->windows.items) + 1;
+}
+
+bool arguments_time(const char *text, struct selection *selection, struct error *error)
+{
+    bool is_share = strchr(text, '%') != NULL;
+    if (selection->windows.count && selection->windows.items[0].is_share != is_share)
+        return error_set(error, "percentages and times cannot be mixed");
+    take_spaces(&text);
+    do {
+        struct time_window window = {.is_share = is_share};
+        bool is_read = is_share ? take_share_window(&text, &window) : take_clock_window(&text, &window);
+        if (!is_read || (*text && !take_any_of(&text, is_share ? " \t\n," : " \t\n")))
+            return error_set(error, is_share ? "expected parts of 100%%, such as 10%%/2 or 0%%-10%%,30%%-40%%"
+                                             : "expected START,STOP in seconds, such as 1234.567,1234.789");
+        if (window.from > window.to)
+            return error_set(error, "a range ends before it starts");
+        VEC_PUSH(&selection->windows, window);
+    } while (*text);
+    merge_windows(selection);
+    return true;
+}
+
+/* ---- Lists ---- */
+
+static bool take_comma(const char **at)
+{
+    take_spaces(at);
+    bool is_there = take_word(at, ",");
+    take_spaces(at);
+    return is_there;
+}
+
+bool arguments_cpus(const char *text, struct selection *selection, struct error *error)
+{
+    u64 first, last;
+    while (take_number(&text, HIGHEST_CPU, &first)) {
+        last = first;
+        if (take_word(&text, "-") && (!take_number(&text, HIGHEST_CPU, &last) || last < first))
+            break;
+        for (u64 cpu = first; cpu <= last; cpu++)
+            VEC_PUSH(&selection->cpus, (i32)cpu);
+        if (!*text)
+            return true;
+        if (!take_comma(&text))
+            break;
+    }
+    return error_set(error, "expected CPU numbers up to %d, such as 0,2,4-7", HIGHEST_CPU);
+}
+
+static bool parse_ids(const char *text, struct selection *selection, bool are_pids, struct error *error)
+{
+    for (u64 id; take_number(&text, INT32_MAX, &id);) {
+        if (are_pids)
+            VEC_PUSH(&selection->pids, (i32)id);
+        else
+            VEC_PUSH(&selection->tids, (i32)id);
+        if (!*text)
+            return true;
+        if (!take_comma(&text))
+            break;
+    }
+    return error_set(error, "expected numbers, such as 1234,1240");
+}
+
+bool arguments_pids(const char *text, struct selection *selection, struct error *error)
+{
+    return parse_ids(text, selection, true, error);
+}
+
+bool arguments_tids(const char *text, struct selection *selection, struct error *error)
+{
+    return parse_ids(text, selection, false, error);
+}
+
+static bool add_comms_from_file(const char *path, struct selection *selection, struct error *error)
+{
+    struct mapped_file file;
+    if (!file_map(&file, path, error))
+        return false;
+    const char *text = (const char *)file.bytes;
+    for (size_t start = 0, at = 0; at <= file.size; at++) {
+        if (at < file.size && text[at] != '\n' && text[at] != '\r')
+            continue;
+        if (at > start)
+            VEC_PUSH(&selection->comms,
+                     mem_printf("%.*s", (int)min_u64(at - start, INT32_MAX), text + start));
+        start = at + 1;
+    }
+    file_unmap(&file);
+    return true;
+}
+
+bool arguments_comms(const char *text, struct selection *selection, struct error *error)
+{
+    size_t count_before = selection->comms.count;
+    char *list = mem_strdup(text), *rest;
+    bool is_read = true;
+    for (const char *name = strtok_r(list, ",", &rest); name && is_read; name = strtok_r(NULL, ",", &rest)) {
+        if (take_word(&name, "file://"))
+            is_read = add_comms_from_file(name, selection, error);
+        else
+            VEC_PUSH(&selection->comms, mem_strdup(name));
+    }
+    free(list);
+    return is_read && (selection->comms.count > count_before || error_set(error, "no name is given"));
+}
+
+bool arguments_shard(const char *text, struct selection *selection, struct error *error)
+{
+    u64 shard, count;
+    if (!take_number(&text, MOST_SHARDS, &shard) || !take_word(&text, "/") ||
+        !take_number(&text, MOST_SHARDS, &count) || *text || !shard || shard > count)
+        return error_set(error, "expected K/N, with K from 1 to N and N up to %d", MOST_SHARDS);
+    selection->shard = (u32)shard;
+    selection->shard_count = (u32)count;
+    return true;
+}
+
+/* ---- --vm-time-correlation ---- */
+
+/* OFFSET, or OFFSET:VMCS,VMCS... Numbers are as in C, and an offset may be negative. */
+static bool take_tsc_offset(const char **at, struct selection *selection)
+{
+    struct tsc_offset known = {0};
+    bool is_negative = take_word(at, "-");
+    if (!take_in_base(at, 0, UINT64_MAX, &known.offset))
+        return false;
+    if (is_negative)
+        known.offset = -known.offset;
+    take_spaces(at);
+    if (!take_word(at, ":")) {
+        VEC_PUSH(&selection->tsc_offsets, known);
+        return true;
+    }
+    take_spaces(at);
+    do {
+        if (!take_in_base(at, 0, UINT64_MAX, &known.vmcs) || !known.vmcs)
+            return false;
+        VEC_PUSH(&selection->tsc_offsets, known);
+    } while (take_comma(at));
+    return true;
+}
+
+bool arguments_vm_time(const char *text, struct selection *selection, bool *is_dry_run, struct error *error)
+{
+    take_spaces(&text);
+    *is_dry_run |= take_word(&text, "dry-run");
+    for (take_spaces(&text); *text;)
+        if (!take_tsc_offset(&text, selection))
+            return error_set(error, "expected [dry-run] [OFFSET[:VMCS[,VMCS]...]]...");
+    return true;
+}
+
+void arguments_free(struct selection *selection)
+{
+    VEC_EACH (comm, &selection->comms)
+        free(*comm);
+    VEC_FREE(&selection->comms);
+    VEC_FREE(&selection->windows);
+    VEC_FREE(&selection->cpus);
+    VEC_FREE(&selection->pids);
+    VEC_FREE(&selection->tids);
+    VEC_FREE(&selection->tsc_offsets);
+}

@@ -1,0 +1,8 @@
+/* What --help and --version print. */
+#pragma once
+
+#include <stdio.h>
+
+void help_print(FILE *out);
+void help_print_query(FILE *out);
+void help_print_version(FILE *out);

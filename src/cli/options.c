@@ -1,0 +1,250 @@
+#include "cli/options.h"
+
+#include "cli/arguments.h"
+#include "cli/status.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_JOBS = 1024 };
+
+/* Options that have a letter go by it. */
+enum {
+    SYMFS = 256,
+    BUILDID_DIR,
+    KALLSYMS,
+    GUEST_KALLSYMS,
+    GUEST_VMLINUX,
+    GUEST_MOUNT,
+    GUEST_CODE,
+    ITRACE,
+    TIME,
+    PID,
+    TID,
+    SHARD,
+    CALLS_ONLY,
+    NO_SOURCE,
+    VM_TIME,
+    STRICT,
+    TIMINGS,
+    VERSION,
+};
+
+static const char LETTERS[] = ":hk:C:c:fj:q";
+
+/* Each command takes these from the start up to a point: see takes_option(). */
+static const struct option OPTIONS[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+
+    {"symfs", required_argument, NULL, SYMFS},
+    {"buildid-dir", required_argument, NULL, BUILDID_DIR},
+    {"vmlinux", required_argument, NULL, 'k'},
+    {"kallsyms", required_argument, NULL, KALLSYMS},
+    {"guestkallsyms", required_argument, NULL, GUEST_KALLSYMS},
+    {"guestvmlinux", required_argument, NULL, GUEST_VMLINUX},
+    {"guestmount", required_argument, NULL, GUEST_MOUNT},
+    {"guest-code", no_argument, NULL, GUEST_CODE},
+
+    {"itrace", optional_argument, NULL, ITRACE},
+    {"time", required_argument, NULL, TIME},
+    {"cpu", required_argument, NULL, 'C'},
+    {"pid", required_argument, NULL, PID},
+    {"tid", required_argument, NULL, TID},
+    {"comms", required_argument, NULL, 'c'},
+    {"shard", required_argument, NULL, SHARD},
+    {"calls-only", no_argument, NULL, CALLS_ONLY},
+    {"no-source", no_argument, NULL, NO_SOURCE},
+    {"vm-time-correlation", optional_argument, NULL, VM_TIME},
+    {"force", no_argument, NULL, 'f'},
+    {"jobs", required_argument, NULL, 'j'},
+    {"quiet", no_argument, NULL, 'q'},
+    {"strict", no_argument, NULL, STRICT},
+    {"timings", no_argument, NULL, TIMINGS},
+    {0},
+};
+
+const struct option *options_find(const struct option *table, int id)
+{
+    const struct option *option = table;
+    while (option->name && option->val != id)
+        option++;
+    return option->name ? option : NULL;
+}
+
+static bool takes_option(enum recording_command command, const struct option *option)
+{
+    static const int last[] = {
+        [COMMAND_DUMP] = VERSION, [COMMAND_INFO] = GUEST_CODE, [COMMAND_CONVERT] = TIMINGS};
+    return option <= options_find(OPTIONS, last[command]);
+}
+
+static bool *flag_of(struct options *options, int id)
+{
+    switch (id) {
+    case 'h':
+        return &options->wants_help;
+    case VERSION:
+        return &options->wants_version;
+    case GUEST_CODE:
+        return &options->code.guest_code;
+    case CALLS_ONLY:
+        return &options->selection.calls_only;
+    case NO_SOURCE:
+        return &options->no_source;
+    case 'f':
+        return &options->force;
+    case 'q':
+        return &options->quiet;
+    case STRICT:
+        return &options->strict;
+    default:
+        return &options->timings;
+    }
+}
+
+/* NULL for an option that is no path. */
+static const char **path_of(struct timeline_options *code, int id)
+{
+    switch (id) {
+    case SYMFS:
+        return &code->symfs;
+    case BUILDID_DIR:
+        return &code->buildid_dir;
+    case 'k':
+        return &code->vmlinux;
+    case KALLSYMS:
+        return &code->kallsyms;
+    case GUEST_KALLSYMS:
+        return &code->guest_kallsyms;
+    case GUEST_VMLINUX:
+        return &code->guest_vmlinux;
+    case GUEST_MOUNT:
+        return &code->guest_mount;
+    default:
+        return NULL;
+    }
+}
+
+static bool set_jobs(struct options *options, const char *text, struct error *error)
+{
+    u64 jobs;
+    if (!arguments_number(text, 1, MOST_JOBS, &jobs, error))
+        return false;
+    options->jobs = (unsigned)jobs;
+    return true;
+}
+
+static bool set_value(struct options *options, int id, const char *text, struct error *error)
+{
+    struct selection *selection = &options->selection;
+    switch (id) {
+    case ITRACE:
+        return arguments_itrace(text, selection, error);
+    case TIME:
+        return arguments_time(text, selection, error);
+    case 'C':
+        return arguments_cpus(text, selection, error);
+    case PID:
+        return arguments_pids(text, selection, error);
+    case TID:
+        return arguments_tids(text, selection, error);
+    case 'c':
+        return arguments_comms(text, selection, error);
+    case SHARD:
+        return arguments_shard(text, selection, error);
+    case VM_TIME:
+        return arguments_vm_time(text, selection, &options->is_dry_run, error);
+    case 'j':
+        return set_jobs(options, text, error);
+    default:
+        *path_of(&options->code, id) = text;
+        return *text || error_set(error, "the path is empty");
+    }
+}
+
+static bool set_option(struct options *options, const struct option *option, const char *text,
+                       struct error *error)
+{
+    if (option->has_arg == no_argument) {
+        *flag_of(options, option->val) = true;
+        return true;
+    }
+    struct error cause;
+    return set_value(options, option->val, text, &cause) ||
+           error_set(error, "--%s '%.200s': %s", option->name, text, cause.message);
+}
+
+bool options_explain_refusal(const struct option *table, const char *word, struct error *error)
+{
+    const struct option *option = options_find(table, optopt);
+    if (option)
+        return error_set(error, "--%s %s", option->name,
+                         option->has_arg ? "needs a value" : "takes no value");
+    if (optopt)
+        return error_set(error, "unknown option -%c", optopt);
+    return error_set(error, "unknown option %s", word);
+}
+
+static bool set_paths(struct options *options, enum recording_command command, int count, char **paths,
+                      struct error *error)
+{
+    int most = command == COMMAND_CONVERT ? 2 : 1;
+    if (count > most)
+        return error_set(error, "unexpected argument '%s'", paths[most]);
+    if (!count)
+        return error_set(error, "expected a recording%s", most == 2 ? " and a database to write" : "");
+    if (count < most && !options->is_dry_run)
+        return error_set(error, "expected a database to write, after '%s'", paths[0]);
+    options->input = paths[0];
+    options->output = count == 2 ? paths[1] : NULL;
+    if (!*options->input || (options->output && !*options->output))
+        return error_set(error, "a path is empty");
+    if (options->output && strcmp(options->output, "-") == 0)
+        return error_set(error, "a database cannot go to standard output");
+    return true;
+}
+
+static unsigned usable_cpus(void)
+{
+    cpu_set_t set;
+    long count =
+        sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
+    return count < 1 ? 1 : (unsigned)min_u64((u64)count, MOST_JOBS);
+}
+
+bool options_parse(struct options *options, enum recording_command command, int argc, char **argv,
+                   struct error *error)
+{
+    *options = (struct options){.jobs = usable_cpus()};
+    optind = 0; /* start afresh */
+    for (int id; (id = getopt_long(argc, argv, LETTERS, OPTIONS, NULL)) != -1;) {
+        const struct option *option = options_find(OPTIONS, id);
+        if (!option)
+            return options_explain_refusal(OPTIONS, argv[optind - 1], error);
+        if (!takes_option(command, option))
+            return error_set(error, "%s does not take --%s", argv[0], option->name);
+        if (!set_option(options, option, optarg ? optarg : "", error))
+            return false;
+    }
+    return options->wants_help || options->wants_version ||
+           set_paths(options, command, argc - optind, argv + optind, error);
+}
+
+void options_free(struct options *options)
+{
+    arguments_free(&options->selection);
+}
+
+void options_warn_of_missing_paths(const struct options *options)
+{
+    struct timeline_options code = options->code;
+    for (const struct option *option = OPTIONS; option->name; option++) {
+        const char **path = path_of(&code, option->val);
+        bool may_be_in_symfs = code.symfs && (path == &code.vmlinux || path == &code.guest_vmlinux);
+        if (path && *path && !may_be_in_symfs && access(*path, R_OK) != 0)
+            status_say("warning: --%s %s: %s", option->name, *path, strerror(errno));
+    }
+}

@@ -1,0 +1,34 @@
+/* The command line of the commands that read a recording. */
+#pragma once
+
+#include "base/error.h"
+#include "flow/selection.h"
+#include "timeline/timeline.h"
+
+#include <getopt.h>
+
+enum recording_command { COMMAND_CONVERT, COMMAND_INFO, COMMAND_DUMP };
+
+/* Paths point into argv. */
+struct options {
+    bool wants_help, wants_version; /* with either, no path is needed */
+    const char *input;
+    const char *output; /* only for a conversion, and a dry run may lack it */
+    struct selection selection;
+    struct timeline_options code;
+    unsigned jobs;
+    bool force, quiet, strict, no_source, timings, is_dry_run;
+};
+
+/* argv[0] is the command's name. Reorders argv. The options must be freed even if this fails. */
+bool options_parse(struct options *options, enum recording_command command, int argc, char **argv,
+                   struct error *error);
+void options_free(struct options *options);
+
+/* Warns of each place to look for code that does not exist. The conversion can go on without it. */
+void options_warn_of_missing_paths(const struct options *options);
+
+/* For any command's table. NULL if no option has that id. */
+const struct option *options_find(const struct option *table, int id);
+/* Tells what getopt_long() refused; `word` is the last that it finished. Returns false. */
+bool options_explain_refusal(const struct option *table, const char *word, struct error *error);

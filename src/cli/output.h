@@ -1,0 +1,37 @@
+/*
+ * A file that gets its name only when it is whole. Until then it has none, so nothing is left if the process
+ * dies, and an earlier file of that name is intact. Where the file system has no unnamed files it has a
+ * hidden name, which only SIGKILL or a crash leaves behind. A process has one at a time.
+ *
+ * Nothing is synced: the file outlives the process, but a power cut soon after can still lose it.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct output {
+    int descriptor;  /* empty at first; open for reading and writing */
+    char *directory; /* where it will be */
+
+    const char *name; /* as the user gave it */
+    char *path;       /* the same, with a final symbolic link followed */
+    bool may_replace;
+    char *hidden_path; /* NULL while it has no name */
+};
+
+/*
+ * Refuses a name that is `input` (a file, a directory or "-") or lies in it, one that is no regular file,
+ * and without `may_replace` one that exists or has a SQLite journal. After a failure there is nothing to
+ * close.
+ */
+bool output_open(struct output *output, const char *name, const char *input, bool may_replace,
+                 struct error *error);
+
+/* Gives the file its name. Without `may_replace`, fails if another has taken that meanwhile. */
+bool output_publish(struct output *output, struct error *error);
+
+/* Discards the file unless it was published. */
+void output_close(struct output *output);
+
+/* For a process that is about to die. Async-signal-safe. */
+void output_remove_hidden_name(void);

@@ -1,0 +1,95 @@
+#include "cli/process.h"
+
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct {
+    int number;
+    const char *line;
+} STOPS[] = {
+    {SIGINT, "pt2db: interrupted\n"},
+    {SIGTERM, "pt2db: stopped by SIGTERM\n"},
+    {SIGHUP, "pt2db: stopped by SIGHUP\n"},
+    {SIGQUIT, "pt2db: stopped by SIGQUIT\n"},
+    {SIGXCPU, "pt2db: stopped by the limit on CPU time\n"},
+    {SIGPIPE, ""},
+};
+
+static void clean_up(void)
+{
+    output_remove_hidden_name();
+    progress_erase();
+}
+
+/* Dying of the signal itself tells a shell to end its loop too. */
+static void stop(int number)
+{
+    clean_up();
+    for (size_t i = 0; i < COUNT_OF(STOPS); i++)
+        if (STOPS[i].number == number)
+            (void)!write(STDERR_FILENO, STOPS[i].line, strlen(STOPS[i].line));
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static struct sigaction earlier_crash_action;
+
+/*
+ * libdw and Capstone use some of their allocations unchecked. Any other crash happens again once this
+ * returns, and takes its usual course.
+ */
+static void on_crash(int number, siginfo_t *info, void *context)
+{
+    enum { NULL_POINTER_REACH = 64 << 10 };
+    (void)context;
+    if (errno == ENOMEM && (uintptr_t)info->si_addr < NULL_POINTER_REACH)
+        fatal_from_signal("", "out of memory");
+    clean_up();
+    sigaction(number, &earlier_crash_action, NULL);
+    if (info->si_code <= 0)
+        raise(number); /* it was sent, and would not come again */
+}
+
+/* If one were closed, the next file opened would take its place, and messages would land in that file. */
+static void occupy_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            fatal("/dev/null: %s", strerror(errno));
+}
+
+void process_prepare(void)
+{
+    occupy_standard_descriptors();
+    fatal_set_cleanup(clean_up);
+    signal(SIGXFSZ, SIG_IGN);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+              &earlier_crash_action);
+
+    struct sigaction action = {.sa_handler = stop};
+    sigfillset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT_OF(STOPS); i++) {
+        /* What nohup or a shell's & ignores stays ignored. But no use is served by printing to nobody. */
+        struct sigaction before;
+        sigaction(STOPS[i].number, NULL, &before);
+        if (before.sa_handler != SIG_IGN || STOPS[i].number == SIGPIPE)
+            sigaction(STOPS[i].number, &action, NULL);
+    }
+}
+
+int process_finish(int status)
+{
+    bool is_flushed = fflush(stdout) == 0;
+    if (is_flushed && !ferror(stdout))
+        return status;
+    status_say("standard output: %s", is_flushed ? "a write failed" : strerror(errno));
+    return STATUS_FAILED;
+}

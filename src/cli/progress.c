@@ -1,0 +1,90 @@
+#include "cli/progress.h"
+
+#include "base/text.h"
+#include "cli/status.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { DRAW_EVERY_NS = 100000000, BAR_WIDTH = 24, USUAL_COLUMNS = 80 };
+
+#define ERASE_TO_END "\033[K"
+
+static atomic_bool is_on_screen;
+
+static bool is_capable_terminal(void)
+{
+    const char *kind = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet)
+{
+    struct statvfs space;
+    bool is_space_known = fstatvfs(output, &space) == 0 && space.f_blocks;
+    *progress = (struct progress){
+        .output_name = output_name,
+        .free_bytes = is_space_known ? (u64)space.f_bavail * space.f_frsize : UINT64_MAX,
+        .shows_bar = !is_quiet && is_capable_terminal(),
+        .began_ns = monotonic_ns(),
+    };
+}
+
+void progress_erase(void)
+{
+    static const char erase[] = "\r" ERASE_TO_END;
+    if (atomic_exchange(&is_on_screen, false))
+        (void)!write(STDERR_FILENO, erase, sizeof erase - 1);
+}
+
+static int terminal_columns(void)
+{
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
+}
+
+static void draw(const struct conversion_progress *state, u64 elapsed_ns)
+{
+    bool is_decoding = state->trace_bytes_done < state->trace_bytes;
+    double share = is_decoding ? (double)state->trace_bytes_done / (double)state->trace_bytes : 1;
+    char bar[BAR_WIDTH + 1] = {0};
+    memset(bar, '-', BAR_WIDTH);
+    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+
+    char outlook[64] = "";
+    double left_ns = share > 0.01 ? (double)elapsed_ns * (1 - share) / share : 0;
+    if (!is_decoding)
+        snprintf(outlook, sizeof outlook, ", writing calls and indexes");
+    else if (left_ns >= 1e9)
+        snprintf(outlook, sizeof outlook, ", %s left", text_duration((u64)left_ns).text);
+
+    char line[160];
+    snprintf(line, sizeof line, "[%s] %3d%%  %s sample%s%s", bar, (int)(share * 100),
+             text_count(state->samples).text, text_plural(state->samples), outlook);
+    is_on_screen = true;
+    /* A line that wrapped could not be drawn over. */
+    fprintf(stderr, "\r%.*s" ERASE_TO_END, terminal_columns() - 1, line);
+}
+
+void progress_update(void *context, const struct conversion_progress *state)
+{
+    struct progress *progress = context;
+    if (state->estimated_size > progress->free_bytes && !progress->has_warned) {
+        progress->has_warned = true;
+        progress_erase();
+        status_say("warning: %s will need about %s, and %s is free; --calls-only, --time, --shard, --cpu, "
+                   "--tid or --itrace=cr make it smaller",
+                   progress->output_name, text_size(state->estimated_size).text,
+                   text_size(progress->free_bytes).text);
+    }
+    if (!progress->shows_bar)
+        return;
+    u64 now_ns = monotonic_ns();
+    if (now_ns >= progress->next_draw_ns) {
+        progress->next_draw_ns = now_ns + DRAW_EVERY_NS;
+        draw(state, now_ns - progress->began_ns);
+    }
+}

@@ -1,0 +1,20 @@
+/* What the user sees while a conversion runs: a bar on a terminal, and a warning if it will not fit. */
+#pragma once
+
+#include "db/convert.h"
+
+struct progress {
+    const char *output_name;
+    u64 free_bytes; /* before anything was written */
+    bool has_warned;
+    bool shows_bar;
+    u64 began_ns, next_draw_ns;
+};
+
+void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet);
+
+/* A conversion's on_progress, with a struct progress as its context. */
+void progress_update(void *context, const struct conversion_progress *state);
+
+/* Takes the bar off the screen, if it is there. Async-signal-safe. */
+void progress_erase(void);
