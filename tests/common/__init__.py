@@ -1,0 +1,1 @@
+"""What the generators, the checker, the tests and the benchmarks share."""

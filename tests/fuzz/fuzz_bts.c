@@ -1,0 +1,18 @@
+/* The BTS decoder and the search for overlap. Input: where to cut, a world, the records. */
+#include "world.h"
+
+#include "bts/decoder.h"
+
+void fuzz(struct cursor input)
+{
+    u8 share = cursor_u8(&input);
+    struct world world;
+    world_open(&world, &input);
+    const u8 *bytes = input.start + input.at;
+    size_t size = cursor_left(&input), cut = size * share / 255;
+    REQUIRE(bts_overlap(bytes, cut, bytes + cut, size - cut) <= min_u64(cut, size - cut));
+
+    struct bts_piece piece = {bytes, size, .earlier_bytes = bytes, .earlier_size = cut};
+    bts_decode(&piece, world.graph, &world.host, &world.output);
+    world_close(&world);
+}

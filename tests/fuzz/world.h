@@ -1,0 +1,27 @@
+/*
+ * A host for the trace decoders, made of the input: its habits (u8), a count of regions (u8), and for each
+ * its address (u64), its size (u16) and its bytes.
+ */
+#pragma once
+
+#include "harness.h"
+
+#include "code/image_set.h"
+#include "trace/host.h"
+#include "trace/output.h"
+
+enum { MOST_REGIONS = 7 };
+
+struct world {
+    struct trace_host host;
+    struct image_set *images;
+    struct region regions[MOST_REGIONS];
+    size_t region_count;
+    u8 habits; /* how the host behaves, also from the input */
+    struct graph *graph;
+    struct trace_output output;
+};
+
+void world_open(struct world *world, struct cursor *input);
+/* Also holds the output to what trace/output.h promises. */
+void world_close(struct world *world);

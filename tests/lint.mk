@@ -1,0 +1,39 @@
+# `make lint`. A C file is checked again only when it, a header of its own or the rules have changed.
+
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+
+LINT_FILES := $(sort $(shell find src tests -name '*.[ch]' -o -name '*.cc'))
+LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c %.cc,$(LINT_FILES)))
+LINT_FLAGS = $(PROJECT_CFLAGS) -Itests/unit
+# With its default budget for each function, the analyzer takes several times as long.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=25000
+SHIPPED_PYTHON := $(shell find docs -name '*.py')
+SHELL_SCRIPTS := .ci/run $(shell find src tests -name '*.sh' -o -name '*.bash')
+
+.PHONY: lint lint-format lint-python lint-shell
+lint: lint-format lint-python lint-shell $(LINT_STAMPS)
+
+lint-format: | $(AFTER_DEPS)
+	@$(CLANG_FORMAT) --dry-run --Werror $(LINT_FILES)
+
+lint-python: | $(AFTER_DEPS)
+	$(PYTHON) -m flake8 tests docs
+	$(if $(SHIPPED_PYTHON),$(PYTHON) -m mypy --cache-dir=$(BUILD)/lint/mypy $(SHIPPED_PYTHON))
+
+lint-shell: | $(AFTER_DEPS)
+	shellcheck $(SHELL_SCRIPTS)
+
+# The traced programs have flags of their own, and global functions that no header declares.
+$(BUILD)/lint/tests/softpt/workloads/%: LINT_FLAGS = -Wall -Wextra
+$(BUILD)/lint/tests/softpt/workloads/i386.c.ok: LINT_FLAGS = -Wall -Wextra -m32 -ffreestanding
+
+# clang-tidy also reports clang's warnings, so both compilers have their say.
+$(LINT_STAMPS): $(BUILD)/lint/%.ok: % $(shell find .clang-tidy tests -name .clang-tidy) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo lint $<
+	@$(CC) $(LINT_FLAGS) -O2 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
+	@$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) $(TIDY_FLAGS)
+	@touch $@
+
+-include $(LINT_STAMPS:.ok=.d)

@@ -1,0 +1,1 @@
+"""What takes too long, or fetches too much, to be part of CI: `make test-slow`."""

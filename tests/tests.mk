@@ -1,0 +1,66 @@
+# The tests, the demo and the benchmarks. tests/README.md describes them.
+
+# The system's own, which sees the modules that `make deps` installs.
+PYTHON ?= /usr/bin/python3
+SEED ?= 1
+CASES := $(BUILD)/cases
+TALLY := $(BUILD)/tally.json
+PYTEST = $(PYTHON) -B -m pytest -q -n auto --cases=$(CASES) --seed=$(SEED) $(PYTEST_FLAGS)
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/test_*.c)))
+DRIVERS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/drivers/*.c)))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/unit/support/*.c)))
+
+.PHONY: test test-full test-slow unit programs asan tsan coverage demo bench
+
+test: programs asan tsan
+	@rm -f $(TALLY)
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/e2e tests/unit
+
+test-full: test
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/full
+
+test-slow: $(BUILD)/pt2db
+	$(PYTEST) --build=$(BUILD) tests/slow
+
+unit: $(UNIT_TESTS)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+programs: $(BUILD)/pt2db $(UNIT_TESTS) $(BUILD)/tests/drivers/convert_in_pieces
+	@:
+
+# $(call flavour,NAME,FLAGS) is the arguments of a make that builds in $(BUILD)/NAME.
+flavour = --no-print-directory BUILD=$(BUILD)/$1 CFLAGS='$2'
+ASAN_FLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+asan: | $(AFTER_DEPS)
+	$(MAKE) $(call flavour,asan,$(ASAN_FLAGS)) programs
+
+tsan: | $(AFTER_DEPS)
+	$(MAKE) $(call flavour,tsan,-O1 -g1 -fsanitize=thread) all
+
+coverage: | $(AFTER_DEPS)
+	$(MAKE) $(call flavour,coverage,-O0 --coverage -fprofile-update=atomic) programs
+	find $(BUILD)/coverage -name '*.gcda' -delete
+	$(PYTEST) --build=$(BUILD)/coverage -m 'not sanitized' tests/e2e tests/unit
+	gcovr --filter src/ --sort-uncovered --fail-under-line 90 --txt - \
+		--html-details $(BUILD)/coverage/index.html $(BUILD)/coverage/src
+
+demo: $(BUILD)/pt2db
+	@sh tests/demo/demo.sh $< "$$($(PYTHON) -B -m tests.cases $(CASES) demo)" $(BUILD)/demo.db
+
+bench: $(BUILD)/pt2db $(BUILD)/tests/drivers/race_libipt
+	$(PYTHON) -B -m tests.bench --build=$(BUILD) $(if $(BENCH_CASES),--cases=$(BENCH_CASES)) \
+		$(if $(filter-out 0,$(EXPORTER)),--exporter) --other-cases $(OTHER_CASES) $(BENCH_FLAGS)
+
+$(BUILD)/tests/unit/%.o: PROJECT_CFLAGS += -Itests/unit
+
+$(BUILD)/tests/unit/libsupport.a: $(UNIT_SUPPORT)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(UNIT_TESTS) $(DRIVERS): %: %.o $(BUILD)/tests/unit/libsupport.a $(BUILD)/libpt2db.a
+	$(CC) $(CFLAGS) $(if $(filter -ffat-lto-objects,$(CFLAGS)),-fno-lto) $(LDFLAGS) -o $@ $^ \
+		-Wl,--as-needed -lcmocka -lZydis -lipt $(PROJECT_LIBS) $(LDLIBS)
+
+-include $(UNIT_TESTS:=.d) $(DRIVERS:=.d) $(UNIT_SUPPORT:.o=.d)
