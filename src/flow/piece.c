@@ -72,7 +72,7 @@ u64 piece_file_offset(const struct piece *piece, size_t offset)
 static void load_bytes(struct piece *piece, const struct flow_setup *setup)
 {
     const struct cut *cut = piece->cut;
-    size_t size = cut->size + cut->lookahead;
+    size_t size = cut->size + (cut->lookahead ? cut->lookahead + PT_PREVIEW_SIZE : 0);
     piece->bytes.count = 0;
     VEC_RESERVE(&piece->bytes, size);
     piece->bytes.count = stream_copy(cut->stream, cut->part, cut->offset, piece->bytes.items, size);
@@ -126,9 +126,11 @@ static void decode_pt(struct piece *piece, const struct flow_setup *setup, struc
                       struct trace_host *host)
 {
     const struct cut *cut = piece->cut;
+    size_t readable = min_u64(cut->size + cut->lookahead, piece->bytes.count);
     struct pt_piece pt = {.bytes = piece->bytes.items,
                           .size = cut->size,
-                          .readable = piece->bytes.count,
+                          .readable = readable,
+                          .preview = piece->bytes.count - readable,
                           .follows_another = cut->follows_another,
                           .reference_tsc = cut->reference_tsc,
                           .floor_ns = cut->floor,

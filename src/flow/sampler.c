@@ -53,8 +53,7 @@ static void add_instruction(struct sampler *sampler, const struct block *block, 
     sampler->stream->unsampled_instructions = 0;
 }
 
-/* A run's time is shared among its instructions. One in which tracing pauses goes at the pace of the one
- * before. */
+/* A run's time is shared among its instructions. If tracing pauses in it, the earlier pace holds. */
 static void find_pace(struct sampler *sampler, const struct trace_output *old, size_t index)
 {
     const struct run *run = &old->runs.items[index];

@@ -458,7 +458,8 @@ void pt_decode(const struct pt_settings *settings, const struct pt_piece *piece,
     holes_checkpoint(&decoder);
 
     decode_packets(&decoder);
-    events_finish(&decoder);
+    events_flush(&decoder, 0);
+    emulated_finish(&decoder);
     if (decoder.flow == FLOW_ON) {
         const struct run *last = VEC_LAST(&output->runs);
         output->open_block = decoder.block;

@@ -33,10 +33,14 @@ struct pt_settings {
     bool has_event_trace;
 };
 
+/* Enough for the 64 bits of an emulated PTWRITE, each in a packet of its own with timing packets between. */
+enum { PT_PREVIEW_SIZE = 512 };
+
 struct pt_piece {
     /* If another piece follows without a gap, the bytes go on past `size`, through that one's PSB+. */
     const u8 *bytes;
     size_t size, readable;
+    size_t preview;           /* more bytes of that piece, up to PT_PREVIEW_SIZE */
     bool follows_another;     /* which has then dealt with the events of the first PSB+ */
     u64 reference_tsc;        /* near the true time, to supply the top byte of a TSC */
     u64 floor_ns, ceiling_ns; /* all its times lie between these; a ceiling of 0 is none */

@@ -124,19 +124,6 @@ void events_flush(struct pt_decoder *decoder, u64 ip)
         flush_pebs(decoder, ip);
 }
 
-void events_finish(struct pt_decoder *decoder)
-{
-    events_flush(decoder, 0);
-    if (decoder->events.emulated_bits)
-        output_add_hole(
-            decoder->output,
-            (struct hole){.kind = PROBLEM_UNSUPPORTED,
-                          .cause = "an emulated PTWRITE is left out, as a piece of the trace ends within it",
-                          .ip = decoder->events.emulated_ip,
-                          .offset = decoder->piece->size,
-                          .is_note = true});
-}
-
 void events_drop(struct pt_decoder *decoder)
 {
     struct pt_events *events = &decoder->events;

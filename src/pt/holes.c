@@ -32,7 +32,7 @@ static void lose(struct pt_decoder *decoder, struct hole hole)
     decoder->flow = FLOW_LOST;
     decoder->async_type = 0;
     decoder->cycles = 0;
-    decoder->events.emulated_bits = 0;
+    decoder->emulated.bits_left = 0;
     decoder->is_stale = true;
 }
 

@@ -1,9 +1,9 @@
 /*
  * The decoder's state, shared by its parts:
  *
- *   decoder.c  reads packets and decides what each means      timing.c  time, and when a new run begins
- *   walk.c     follows the code as far as a packet says       events.c  samples that are not branches
- *   holes.c    losing the thread of execution, and finding it again
+ *   decoder.c  reads packets and decides what each means   timing.c    time, and when a new run begins
+ *   walk.c     follows the code as far as a packet says    events.c    samples that are not branches
+ *   holes.c    losing the place, and finding it again      emulated.c  perf's stand-in for PTWRITE
  */
 #pragma once
 
@@ -56,12 +56,15 @@ struct pt_events {
     size_t waiting_count;
     u64 event_data[3]; /* from EVD packets, for the next CFE */
     unsigned last_cbr;
-    unsigned emulated_bits; /* still to come of an emulated PTWRITE */
-    u64 emulated_payload, emulated_ip;
     bool has_pebs;
     int pebs_block; /* -1 for a kind that is not kept */
     u32 pebs_present[PEBS_BLOCK_COUNT];
     u64 pebs_items[PEBS_BLOCK_COUNT][PEBS_ITEMS];
+};
+
+struct emulated_ptwrite {
+    u64 ip, payload;
+    unsigned bits_left; /* 0 if none is under way */
 };
 
 /* How things stood after the last PSB+, to go back to if the bytes since turn out to be damaged. */
@@ -123,6 +126,7 @@ struct pt_decoder {
     u64 latest_ns;
 
     struct pt_events events;
+    struct emulated_ptwrite emulated;
 };
 
 /* ---- timing.c ---- */
@@ -183,10 +187,15 @@ void events_cbr(struct pt_decoder *decoder, unsigned ratio);
 void events_flush(struct pt_decoder *decoder, u64 ip);
 /* Applies a MODE.Exec. `ip` is 0 where tracing was off, and a change is then no event. */
 void events_apply_mode(struct pt_decoder *decoder, u64 ip, bool by_branch);
-/* At the end of the piece. */
-void events_finish(struct pt_decoder *decoder);
 void events_drop(struct pt_decoder *decoder);
 void events_add(struct pt_decoder *decoder, u32 event, u64 ip, struct detail detail);
+
+/* ---- emulated.c ---- */
+
+/* For the conditional branch that ends `block`. */
+void emulated_add_bit(struct pt_decoder *decoder, const struct block *block, bool bit);
+/* At the end of the piece. */
+void emulated_finish(struct pt_decoder *decoder);
 
 /* ---- decoder.c ---- */
 

@@ -6,7 +6,7 @@
 
 #include "pt/errata.h"
 
-enum { EMULATED_PTWRITE_BITS = 64, EMULATED_PTWRITE_BYTES = 512, HOPS_BEFORE_LOOP_CHECK = 64 };
+enum { EMULATED_PTWRITE_BITS = 64, HOPS_BEFORE_LOOP_CHECK = 64 };
 
 static void move_to(struct pt_decoder *decoder, const struct block *block)
 {
@@ -151,8 +151,7 @@ static ALWAYS_INLINE const struct block *pass(struct pt_decoder *decoder, const 
     if (block->pushed) {
         push_return(decoder, (u64)block->pushed);
     } else if (UNLIKELY(block->end == BLOCK_EMULATED_PTWRITE)) {
-        decoder->events.emulated_bits = EMULATED_PTWRITE_BITS;
-        decoder->events.emulated_ip = block->last;
+        decoder->emulated = (struct emulated_ptwrite){.ip = block->last, .bits_left = EMULATED_PTWRITE_BITS};
     }
     return follow(decoder, block, block->end != BLOCK_RUNS_ON);
 }
@@ -306,17 +305,6 @@ bool walk_tip(struct pt_decoder *decoder, u64 target)
     return true;
 }
 
-static void collect_emulated_bit(struct pt_decoder *decoder, const struct block *block, bool bit)
-{
-    struct pt_events *events = &decoder->events;
-    if (block->last - events->emulated_ip > EMULATED_PTWRITE_BYTES)
-        return; /* a branch of whatever interrupted it */
-    events->emulated_payload = events->emulated_payload << 1 | bit;
-    if (!--events->emulated_bits)
-        events_add(decoder, EVENT_PTWRITE, events->emulated_ip,
-                   (struct detail){.kind = DETAIL_PTWRITE, .values = {events->emulated_payload, true}});
-}
-
 /* At a block that takes no TNT bit although some are left. NULL if the walk ends there. */
 static const struct block *take_deferred_tip(struct pt_decoder *decoder, const struct block *block)
 {
@@ -335,8 +323,8 @@ void walk_tnt(struct pt_decoder *decoder, u64 bits, unsigned count)
     while (count && block && (block = pass_all(decoder, block))) {
         bool bit = bits >> (count - 1) & 1;
         if (LIKELY(block->end == X86_CONDITIONAL)) {
-            if (UNLIKELY(decoder->events.emulated_bits))
-                collect_emulated_bit(decoder, block, bit);
+            if (UNLIKELY(decoder->emulated.bits_left))
+                emulated_add_bit(decoder, block, bit);
             block = follow(decoder, block, bit);
             count--;
         } else if (block->end != X86_RETURN || decoder->settings->no_return_compression) {

@@ -72,9 +72,11 @@ void fuzz(struct cursor input)
 
     cut = psb_after(bytes, size, cut);
     bool is_second = share & 1;
+    size_t preview = is_second ? 0 : (size - cut) / 2;
     struct pt_piece piece = {.bytes = is_second ? bytes + cut : bytes,
                              .size = is_second ? size - cut : cut,
-                             .readable = is_second ? size - cut : size,
+                             .readable = is_second ? size - cut : size - preview,
+                             .preview = preview,
                              .follows_another = is_second,
                              .ceiling_ns = flags & HAS_CEILING ? UINT64_C(1) << 40 : 0};
     struct pt_scratch *scratch = pt_scratch_new();

@@ -23,24 +23,46 @@ static struct rig *open_emulated_ptwrite(void)
     return rig;
 }
 
+static void write_emulated_ptwrite(struct rig *rig, const char *packets_halfway)
+{
+    const u64 payload = 0x8123456789abcdef;
+    rig->trace.count = 0;
+    pt_write(&rig->trace, "at:1000");
+    for (int bit = 63; bit >= 0; bit--)
+        pt_write(&rig->trace, "tnt:%c %s", "NT"[payload >> bit & 1], bit == 32 ? packets_halfway : "");
+}
+
 static void emulated_ptwrite_is_made_of_64_bits(void **state)
 {
     (void)state;
-    const u64 payload = 0x8123456789abcdef;
     static const char *const interludes[] = {"", "fup:10b2 tip:2000 tnt:T tip:10b2", "fup:10b2 pgd pge:10b2",
                                              "at:10b2"};
     struct rig *rig = open_emulated_ptwrite();
     for (size_t i = 0; i < COUNT_OF(interludes); i++) {
-        rig->trace.count = 0;
-        pt_write(&rig->trace, "at:1000");
-        for (int bit = 63; bit >= 0; bit--)
-            pt_write(&rig->trace, "tnt:%c %s", "NT"[payload >> bit & 1], bit == 32 ? interludes[i] : "");
+        write_emulated_ptwrite(rig, interludes[i]);
         rig_decode(rig, 0);
         assert_non_null(strstr(rig_text(rig), "ptwrite@1000(8123456789abcdef,1)"));
         assert_int_equal(rig->output.details.count, 1);
     }
-    rig_decode(rig, rig_next_cut(rig, 0));
-    assert_non_null(strstr(rig_text(rig), "[unsupported]"));
+    rig_close(rig);
+}
+
+static void emulated_ptwrite_outlasts_a_cut(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *interlude, *expected;
+    } examples[] = {{"at:10b2", "ptwrite@1000(8123456789abcdef,1)"},
+                    {"at:10b2 mtc:1 cyc:9", "ptwrite@1000(8123456789abcdef,1)"},
+                    {"at:10b2 fup:10b2 tip:2000 tnt:T tip:10b2", "[unsupported]"},
+                    {"fup:10b2 tip:2000 at:2000 tnt:T tip:10b2", "[unsupported]"}};
+    struct rig *rig = open_emulated_ptwrite();
+    for (size_t i = 0; i < COUNT_OF(examples); i++) {
+        write_emulated_ptwrite(rig, examples[i].interlude);
+        rig_decode(rig, rig_next_cut(rig, 0));
+        assert_non_null(strstr(rig_text(rig), examples[i].expected));
+        assert_int_equal(rig->output.details.count + rig->output.holes.count, 1);
+    }
     rig_close(rig);
 }
 
@@ -131,6 +153,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ptwrite_finds_its_instruction),
         cmocka_unit_test(emulated_ptwrite_is_made_of_64_bits),
+        cmocka_unit_test(emulated_ptwrite_outlasts_a_cut),
         cmocka_unit_test(transactions_set_the_state),
         cmocka_unit_test(power_events_share_the_address_of_exstop),
         cmocka_unit_test(no_number_of_waiting_events_is_too_many),

@@ -152,8 +152,11 @@ void rig_decode(struct rig *rig, size_t cut)
     if (cut) {
         struct pt_reader reader = {.bytes = bytes, .at = cut + PT_PSB_SIZE, .size = size};
         pt_read_status(&reader);
-        pt_decode(&rig->settings, &(struct pt_piece){.bytes = bytes, .size = cut, .readable = reader.at},
-                  rig->graph, scratch, &rig->host, &rig->output);
+        struct pt_piece first = {.bytes = bytes,
+                                 .size = cut,
+                                 .readable = reader.at,
+                                 .preview = min_u64(size - reader.at, PT_PREVIEW_SIZE)};
+        pt_decode(&rig->settings, &first, rig->graph, scratch, &rig->host, &rig->output);
     }
     struct pt_piece rest = {
         .bytes = bytes + cut, .size = size - cut, .readable = size - cut, .follows_another = cut};
