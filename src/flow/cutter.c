@@ -86,7 +86,10 @@ static void begin_piece(struct cutter *cutter, size_t part, size_t offset, u64 t
 {
     const struct aux_extent *extent = part_of(cutter, part)->extent;
     const struct flow_setup *setup = cutter->setup;
-    u64 floor = tsc ? to_ns(cutter, tsc) : !setup->has_clock || setup->moment_is_time ? extent->earliest : 0;
+    u64 floor = !setup->has_clock       ? part_timeless_order(part_of(cutter, part))
+                : tsc                   ? to_ns(cutter, tsc)
+                : setup->moment_is_time ? extent->earliest
+                                        : 0;
     struct cut cut = {.stream = cutter->stream,
                       .part = part,
                       .offset = offset,

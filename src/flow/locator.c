@@ -164,7 +164,7 @@ static void follow_parts(struct locator *locator)
     if (!locator->setup->moment_is_time)
         locator->moment = max_u64(locator->moment, locator->part->extent->earliest);
     if (!locator->setup->has_clock)
-        locator->host.floor_ns = locator->part->extent->earliest;
+        locator->host.floor_ns = part_timeless_order(locator->part);
 }
 
 static void on_mismatch(struct locator *locator)

@@ -27,6 +27,15 @@ struct stream {
     u64 branch_count;
 };
 
+/*
+ * Where a part of a timeless trace falls among those of other streams. Its AUX record is written before the
+ * thread runs elsewhere; the one before it may be far older, and of another thread.
+ */
+static inline u64 part_timeless_order(const struct part *part)
+{
+    return part->extent->latest != MOMENT_NEVER ? part->extent->latest : part->extent->earliest;
+}
+
 void stream_init(struct stream *stream, const struct aux_stream *aux, const struct flow_setup *setup);
 void stream_free(struct stream *stream);
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from ..shapes.cases import SHAPES, get_shape, stored_counts, true_counts
+from ..checker.case import Case
+from ..shapes.cases import SHAPES, get_shape, leaves, load_library, stored_counts, true_counts
+from ..shapes.recorder import FIRST, Recorder
 from ..shapes.repeat import repeat
 from ..shapes.watch import watch
 from .support import assert_same
@@ -12,6 +14,19 @@ from .support import assert_same
 def test_counts_are_those_of_construction(pt2db, name):
     case = get_shape(pt2db.scratch, name, SHAPES[name].size // 100)
     assert stored_counts(pt2db.convert(case), true_counts(case)) == true_counts(case)
+
+
+@pytest.mark.parametrize("cpus", ["110", "0101", "2210012"])
+def test_timeless_trace_follows_a_thread_from_cpu_to_cpu(pt2db, cpus):
+    recorder = Recorder(pt2db.scratch / "case", cpus=3, has_tsc=False)
+    functions = load_library(recorder, len(cpus))
+    for cpu, function in zip(map(int, cpus), functions):
+        recorder.visit(FIRST, leaves([function]), cpu)
+        recorder.drain()
+    recorder.finish()
+    db = pt2db.convert(Case(recorder.folder))
+    assert (db.rows("SELECT cpu, to_ip FROM samples WHERE branch_type = 3 ORDER BY id")
+            == list(zip(map(int, cpus), functions)))
 
 
 def test_each_run_of_a_repeated_trace_is_the_same(pt2db, cases):

@@ -21,17 +21,17 @@ SWITCH = struct.Struct("<IHHIIIIQQQ")
 class Recorder:
     """FIRST is running, with a program whose `main` is at MAIN.  There is a ring for each of `cpus` or of `tids`."""
 
-    def __init__(self, folder, cpus=1, tids=(), bts=False):
+    def __init__(self, folder, cpus=1, tids=(), bts=False, has_tsc=True):
         self.folder, self.time, self.visits = folder, 10**12, 0
         self.rings = [(-1, tid) for tid in tids] or [(cpu, FIRST.tid) for cpu in range(cpus)]
-        self.tracers = [Bts() if bts else Pt() for _ in self.rings]
+        self.tracers = [Bts() if bts else Pt(has_tsc) for _ in self.rings]
         self.running = {}
         self.calls, self.switches, self.tasks = 0, 0, set()
 
         fields = pd.S_IP | pd.S_TID | pd.S_TIME | pd.S_IDENTIFIER | pd.S_CPU * (not tids)
         user = ["exclude_kernel", "exclude_hv"]
         self.trace = Event("intel_bts//u" if bts else "intel_pt/mtc=0/u", PMU,
-                           0 if bts else packets.PT | packets.BRANCH | packets.TSC, fields, user)
+                           0 if bts else packets.PT | packets.BRANCH | packets.TSC * has_tsc, fields, user)
         self.tracking = Event("dummy:u", pd.SOFTWARE, pd.DUMMY, fields,
                               [*user, "mmap", "mmap2", "comm", "comm_exec", "task", *["context_switch"] * (not tids)])
         self.file = pd.PerfFile([self.trace, self.tracking])

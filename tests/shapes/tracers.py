@@ -10,20 +10,21 @@ NOT_TAKEN, TWICE_TAKEN = packets.tnt(0b10), packets.tnt(0b111)
 
 
 class Pt:
-    def __init__(self):
+    def __init__(self, has_tsc):
         self.data, self.saved, self.next_psb = bytearray(), 0, 0
-        self.last_ip = None
+        self.last_ip, self.has_tsc = None, has_tsc
 
     def add_ip(self, opcode, address):
         self.data += packets.ip(opcode, packets.shortest_form(address, self.last_ip), address)
         self.last_ip = address
 
     def resume(self, main, tsc):
+        time = packets.tsc(tsc) if self.has_tsc else b""
         if self.saved + len(self.data) >= self.next_psb:
             self.next_psb = self.saved + len(self.data) + PSB_BYTES
-            self.data += packets.PSB + packets.tsc(tsc) + packets.mode_exec(64) + packets.PSBEND
+            self.data += packets.PSB + time + packets.mode_exec(64) + packets.PSBEND
             self.last_ip = None
-        self.data += packets.tsc(tsc)
+        self.data += time
         self.add_ip(packets.TIP_PGE, main)
 
     def call(self, _caller, callee):
