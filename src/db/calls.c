@@ -111,74 +111,80 @@ static void write_frames(struct writer *writer)
                                           .produce = produce,
                                           .stages = {{group, number}, {encode, place}, {write_pages, NULL}},
                                           .free_item = free_item});
-    calls_close(calls.calls);
+    flow_close_calls(writer->flow, calls.calls);
     btree_table_close(calls.table);
     /* With the true number of groups, SQLite would read all of `calls` group by group, out of order. */
     writer_note_size(writer, "_calls", "_calls_by_group", count + 1,
                      btree_index_write(calls.index, pool) / 2);
 }
 
-static void write_paths(struct writer *writer, const struct call_paths *paths)
+/* Each row leaves its keys for the table's indexes. */
+struct keyed_rows {
+    const struct call_paths *paths;
+    u32 *keys[3];
+};
+
+static void write_keyed_table(struct writer *writer, const struct call_paths *paths, const char *table,
+                              const char *const *indexes, size_t end_id,
+                              bool (*add_row)(void *context, struct btree_batch *batch, u32 id))
 {
-    size_t count = paths->paths.count + ROOT_PATH_ID + 1;
-    u32 *parents = mem_zalloc(count, sizeof(u32)), *symbols = mem_zalloc(count, sizeof(u32));
-    struct row_table table = row_table_open(writer, "call_paths");
-    for (u32 id = 0; id < count; id++) {
-        const struct call_path *path = id > ROOT_PATH_ID ? paths->paths.items[id - ROOT_PATH_ID - 1] : NULL;
-        parents[id] = path ? call_path_parent_id(path) : 0;
-        symbols[id] = path ? call_path_symbol_id(path) : 0;
-        row_table_add_id_and_integers(
-            &table, id, (i64[]){parents[id], symbols[id], path ? (i64)path->function->ip : 0}, 3);
+    struct keyed_rows rows = {.paths = paths};
+    for (size_t i = 0; indexes[i]; i++)
+        rows.keys[i] = mem_zalloc(end_id, sizeof(u32));
+    writer_write_table(writer, table, end_id, add_row, &rows);
+    for (size_t i = 0; indexes[i]; i++) {
+        writer_write_index(writer, table, indexes[i], rows.keys[i], end_id);
+        free(rows.keys[i]);
     }
-    row_table_close(&table);
-    writer_write_index(writer, "call_paths", "_call_paths_by_parent", parents, count);
-    writer_write_index(writer, "call_paths", "_call_paths_by_symbol", symbols, count);
-    free(symbols);
-    free(parents);
 }
 
-static void write_groups(struct writer *writer, const struct call_paths *paths)
+static const char *const path_indexes[] = {"_call_paths_by_parent", "_call_paths_by_symbol", NULL};
+
+static bool add_path(void *context, struct btree_batch *batch, u32 id)
 {
-    size_t count = paths->groups.count + 1;
-    u32 *parents = mem_zalloc(count, sizeof(u32)), *own_paths = mem_zalloc(count, sizeof(u32));
-    u32 *parent_paths = mem_zalloc(count, sizeof(u32));
-    struct row_table table = row_table_open(writer, "_call_groups");
-    row_table_add_integers(&table, 0, (i64[]){0}, 1);
-    for (u32 id = 1; id < count; id++) {
-        const struct call_group *group = paths->groups.items[id - 1];
-        const struct actor *actor = group->key.actor;
-        const struct call_totals *totals = &group->totals;
-        parents[id] = group->key.parent ? group->key.parent->row_id : 0;
-        own_paths[id] = group->path->row_id;
-        parent_paths[id] = call_path_parent_id(group->path);
-        const i64 row[] = {parents[id],
-                           actor->thread->row_id,
-                           actor->command ? actor->command->row_id : 0,
-                           own_paths[id],
-                           parent_paths[id],
-                           group->key.kind,
-                           group->path->depth,
-                           (i64)group->first_call_ns,
-                           (i64)totals->calls,
-                           (i64)totals->tally.branches,
-                           (i64)totals->tally.instructions,
-                           (i64)group->self.instructions,
-                           (i64)totals->elapsed_ns,
-                           (i64)totals->self_ns,
-                           (i64)totals->longest_ns,
-                           (i64)totals->tally.cycles,
-                           (i64)group->self.cycles,
-                           (i64)totals->off_cpu_ns,
-                           (i64)totals->interrupt_ns};
-        row_table_add_integers(&table, id, row, COUNT_OF(row));
+    struct keyed_rows *rows = context;
+    const struct call_path *path = id > ROOT_PATH_ID ? rows->paths->paths.items[id - ROOT_PATH_ID - 1] : NULL;
+    const i64 row[] = {rows->keys[0][id] = path ? call_path_parent_id(path) : 0,
+                       rows->keys[1][id] = path ? call_path_symbol_id(path) : 0,
+                       path ? (i64)path->function->ip : 0};
+    btree_batch_add_id_and_integers(batch, id, row, COUNT_OF(row));
+    return true;
+}
+
+static const char *const group_indexes[] = {"_call_groups_by_parent", "_call_groups_by_path",
+                                            "_call_groups_by_parent_path", NULL};
+
+static bool add_group(void *context, struct btree_batch *batch, u32 id)
+{
+    struct keyed_rows *rows = context;
+    if (!id) {
+        btree_batch_add_integers(batch, 0, (i64[]){0}, 1);
+        return true;
     }
-    row_table_close(&table);
-    writer_write_index(writer, "_call_groups", "_call_groups_by_parent", parents, count);
-    writer_write_index(writer, "_call_groups", "_call_groups_by_path", own_paths, count);
-    writer_write_index(writer, "_call_groups", "_call_groups_by_parent_path", parent_paths, count);
-    free(parent_paths);
-    free(own_paths);
-    free(parents);
+    const struct call_group *group = rows->paths->groups.items[id - 1];
+    const struct actor *actor = group->key.actor;
+    const struct call_totals *totals = &group->totals;
+    const i64 row[] = {rows->keys[0][id] = group->key.parent ? group->key.parent->row_id : 0,
+                       actor->thread->row_id,
+                       actor->command ? actor->command->row_id : 0,
+                       rows->keys[1][id] = group->path->row_id,
+                       rows->keys[2][id] = call_path_parent_id(group->path),
+                       group->key.kind,
+                       group->path->depth,
+                       (i64)group->first_call_ns,
+                       (i64)totals->calls,
+                       (i64)totals->tally.branches,
+                       (i64)totals->tally.instructions,
+                       (i64)group->self.instructions,
+                       (i64)totals->elapsed_ns,
+                       (i64)totals->self_ns,
+                       (i64)totals->longest_ns,
+                       (i64)totals->tally.cycles,
+                       (i64)group->self.cycles,
+                       (i64)totals->off_cpu_ns,
+                       (i64)totals->interrupt_ns};
+    btree_batch_add_integers(batch, id, row, COUNT_OF(row));
+    return true;
 }
 
 static void write_function_totals(struct writer *writer, const struct call_paths *paths)
@@ -218,7 +224,8 @@ void write_calls(struct writer *writer)
     struct call_paths *paths = flow_call_paths(writer->flow);
     write_frames(writer);
     call_paths_finish(paths);
-    write_paths(writer, paths);
-    write_groups(writer, paths);
+    write_keyed_table(writer, paths, "call_paths", path_indexes, paths->paths.count + ROOT_PATH_ID + 1,
+                      add_path);
+    write_keyed_table(writer, paths, "_call_groups", group_indexes, paths->groups.count + 1, add_group);
     write_function_totals(writer, paths);
 }

@@ -4,8 +4,17 @@
 /* With fewer, SQLite begins with them and sorts all samples for "WHERE thread_id = 1 ORDER BY id LIMIT 1". */
 enum { LEAST_CONTEXTS_FOR_THE_PLANNER = 64 };
 
-static void add_site(struct row_table *table, const struct writer *writer, const struct edge *edge, u64 count)
+static bool add_site(void *context, struct btree_batch *batch, u32 id)
 {
+    const struct writer *writer = context;
+    if (!id) {
+        btree_batch_add_integers(batch, 0, (i64[]){0}, 1);
+        return true;
+    }
+    u64 count = writer->edge_counts[id - 1];
+    if (!count)
+        return false;
+    const struct edge *edge = writer->catalog->edges.items[id - 1];
     const struct edge_key *key = &edge->key;
     const struct symbol *from = edge->symbol, *to = edge->to_symbol;
     bool is_branch = key->event == EVENT_BRANCHES;
@@ -22,7 +31,8 @@ static void add_site(struct row_table *table, const struct writer *writer, const
                        (i64)key->to_ip,
                        key->type,
                        edge->instructions};
-    row_table_add_integers(table, edge->row_id, row, COUNT_OF(row));
+    btree_batch_add_integers(batch, id, row, COUNT_OF(row));
+    return true;
 }
 
 static void write_contexts(struct writer *writer)
@@ -46,16 +56,12 @@ static void write_contexts(struct writer *writer)
 
 void write_sites(struct writer *writer)
 {
-    struct row_table table = row_table_open(writer, "_sites");
-    row_table_add_integers(&table, 0, (i64[]){0}, 1);
+    writer_write_table(writer, "_sites", writer->catalog->edges.count + 1, add_site, writer);
     for (size_t i = 0; i < writer->catalog->edges.count; i++) {
         const struct edge *edge = writer->catalog->edges.items[i];
-        if (writer->edge_counts[i])
-            add_site(&table, writer, edge, writer->edge_counts[i]);
         u64 branches = edge->key.event == EVENT_BRANCHES ? writer->edge_counts[i] : 0;
         writer->result->branches += branches;
         writer->result->rowless_branches += setup_selects_edge(flow_setup(writer->flow), edge) ? 0 : branches;
     }
-    row_table_close(&table);
     write_contexts(writer);
 }

@@ -33,6 +33,13 @@ void row_table_add_integers(struct row_table *table, u64 id, const i64 *values, 
 void row_table_add_id_and_integers(struct row_table *table, u64 id, const i64 *values, size_t count);
 void row_table_close(struct row_table *table);
 
+/*
+ * Fills a table on all cores. `add_row` is called for each id below `end_id`, and says whether it has added
+ * that row.
+ */
+void writer_write_table(struct writer *writer, const char *name, size_t end_id,
+                        bool (*add_row)(void *context, struct btree_batch *batch, u32 id), void *context);
+
 /* For sqlite_stat1. `index` is NULL for the table itself, and `keys` then unused. The names must last. */
 void writer_note_size(struct writer *writer, const char *table, const char *index, u64 rows, u64 keys);
 void writer_write_statistics(struct writer *writer);

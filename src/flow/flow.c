@@ -8,6 +8,32 @@
 /* In samples: a few hundred kB of pages. */
 enum { BATCH_WORK = 48 << 10, LEAST_WORK_OF_PIECE = 1024 };
 
+static bool waits_for_sampler(const struct piece *piece)
+{
+    return piece->cut->stream && sampler_is_wanted(&piece->flow->setup);
+}
+
+static void run_piece(struct task *task, unsigned worker)
+{
+    struct piece *piece = CONTAINER_OF(task, struct piece, task);
+    struct flow *flow = piece->flow;
+    piece_decode(piece, &flow->setup, &flow->scratch[worker]);
+    if (!waits_for_sampler(piece))
+        piece_prepare(piece, &flow->setup, &flow->scratch[worker]);
+}
+
+static void submit_pieces(struct flow *flow)
+{
+    while (flow->submitted < min_u64(flow->activated + flow->lookahead, flow->plan.cuts.count)) {
+        struct piece *piece =
+            flow->spare.count ? flow->spare.items[--flow->spare.count] : mem_zalloc(1, sizeof *piece);
+        piece->flow = flow;
+        piece->cut = &flow->plan.cuts.items[flow->submitted];
+        flow->decoding[flow->submitted++ % flow->lookahead] = piece;
+        pool_submit(flow->pool, &piece->task, run_piece);
+    }
+}
+
 static void report_settings(struct flow *flow)
 {
     const struct trace_settings *trace = flow->setup.trace;
@@ -56,6 +82,7 @@ struct flow *flow_open(const struct flow_options *options)
     catalog_machine(&flow->catalog, timeline_host(setup->timeline));
     VEC_EACH (spot, &flow->plan.blind_spots)
         losses_miss_turns(flow, spot->cpu, 0, spot->until);
+    submit_pieces(flow);
     return flow;
 }
 
@@ -80,39 +107,13 @@ void flow_close(struct flow *flow)
     stacks_free(flow->stacks);
     call_paths_free(&flow->paths);
     catalog_free(&flow->catalog);
-    spill_close(flow->spill);
+    pool_wait(flow->pool, &flow->closing_spill);
     plan_free(&flow->plan);
     setup_free(&flow->setup);
     free(flow);
 }
 
-/* ---- Pieces ---- */
-
-static bool waits_for_sampler(const struct piece *piece)
-{
-    return piece->cut->stream && sampler_is_wanted(&piece->flow->setup);
-}
-
-static void run_piece(struct task *task, unsigned worker)
-{
-    struct piece *piece = CONTAINER_OF(task, struct piece, task);
-    struct flow *flow = piece->flow;
-    piece_decode(piece, &flow->setup, &flow->scratch[worker]);
-    if (!waits_for_sampler(piece))
-        piece_prepare(piece, &flow->setup, &flow->scratch[worker]);
-}
-
-static void submit_pieces(struct flow *flow)
-{
-    while (flow->submitted < min_u64(flow->activated + flow->lookahead, flow->plan.cuts.count)) {
-        struct piece *piece =
-            flow->spare.count ? flow->spare.items[--flow->spare.count] : mem_zalloc(1, sizeof *piece);
-        piece->flow = flow;
-        piece->cut = &flow->plan.cuts.items[flow->submitted];
-        flow->decoding[flow->submitted++ % flow->lookahead] = piece;
-        pool_submit(flow->pool, &piece->task, run_piece);
-    }
-}
+/* ---- Joining pieces ---- */
 
 /* Pairing has counted the piece's first branch as it was. */
 static void recount_first_branch(struct flow *flow, struct piece *piece, u32 at, const struct edge *old,
@@ -272,7 +273,7 @@ void flow_batch_free(struct flow_batch *batch)
 struct flow_progress flow_progress(const struct flow *flow)
 {
     struct flow_progress progress = flow->progress;
-    progress.scratch_bytes = spill_reserve(flow->spill, 0);
+    progress.scratch_bytes = flow->has_read_calls ? 0 : spill_reserve(flow->spill, 0);
     return progress;
 }
 
@@ -308,4 +309,18 @@ struct calls *flow_open_calls(struct flow *flow)
 {
     free_spare_pieces(flow);
     return calls_open(flow->stacks, flow->packed, flow->spill, &flow->paths);
+}
+
+static void close_spill(struct task *task, unsigned worker)
+{
+    (void)worker;
+    spill_close(CONTAINER_OF(task, struct flow, closing_spill)->spill);
+}
+
+/* The kernel takes a while to drop a large file, and sorting the index needs the room. */
+void flow_close_calls(struct flow *flow, struct calls *calls)
+{
+    calls_close(calls);
+    flow->has_read_calls = true;
+    pool_submit(flow->pool, &flow->closing_spill, close_spill);
 }

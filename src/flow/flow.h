@@ -48,6 +48,7 @@ struct flow_options {
 bool flow_can_select(const struct recording *recording, const struct selection *selection,
                      struct error *error);
 
+/* Decoding begins at once, on the other cores. */
 struct flow *flow_open(const struct flow_options *options);
 void flow_close(struct flow *flow);
 
@@ -75,8 +76,9 @@ struct call_paths *flow_call_paths(struct flow *flow);
  * free.
  */
 u64 *flow_edge_counts(const struct flow *flow);
-/* Likewise: the frames, to be closed before the flow is. */
+/* Likewise: the frames, which must be opened and closed once before the flow is closed. */
 struct calls *flow_open_calls(struct flow *flow);
+void flow_close_calls(struct flow *flow, struct calls *calls);
 
 /* --vm-time-correlation=dry-run */
 void flow_print_tsc_offsets(FILE *file, const struct recording *recording, const struct selection *selection);

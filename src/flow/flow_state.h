@@ -8,7 +8,8 @@ struct flow {
     struct flow_setup setup;
     struct plan plan;
     struct pool *pool;
-    struct spill *spill;
+    struct spill *spill; /* until the calls have been read */
+    struct task closing_spill;
     struct piece_scratch *scratch; /* for each job */
     struct packed_frames *packed;  /* for each piece */
 
@@ -17,7 +18,7 @@ struct flow {
     size_t lookahead, submitted, activated;
     heap merging; /* by the order of each piece's next span */
     VEC(struct piece *) spare;
-    bool is_finished;
+    bool is_finished, has_read_calls;
 
     struct catalog catalog;
     struct call_paths paths;
