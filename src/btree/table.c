@@ -1,8 +1,9 @@
 /*
  * The interior of a table's tree, built from left to right with one open page on each level.
  *
- * The schema fixes the root's page number, and no interior page may have a single child. So a lone leaf is
- * held back, since it may turn out to be the root, and each level holds back its last two children.
+ * The schema fixes the root's page number, so a lone leaf is held back: it may turn out to be the root. The
+ * format wants two cells or more in an interior page, so each level holds back its last three children. Only
+ * a root with two children has a single cell, as in the files that SQLite writes.
  */
 #include "btree/table.h"
 
@@ -13,6 +14,7 @@
 enum {
     MOST_LEVELS = 5, /* 2^32 pages need no more, at over 200 children a page */
     LONGEST_CELL = PAGE_NUMBER_SIZE + LONGEST_VARINT,
+    HELD_CHILDREN = 3,
     OWN_BATCH_SIZE = 96 << 10,
 };
 
@@ -21,9 +23,9 @@ struct child {
     i64 last_rowid;
 };
 
-/* Its open page always has room for one more cell. */
+/* Its open page always has room for the held children, of which the last needs no cell. */
 struct level {
-    struct child older, newer;
+    struct child held[HELD_CHILDREN]; /* the newest is last */
     struct page_builder builder;
     struct page page;
 };
@@ -76,12 +78,12 @@ static void add_child(struct btree_table *table, size_t height, struct child chi
 {
     for (;; height++) {
         struct level *level = level_at(table, height);
-        struct child due = level->older;
-        level->older = level->newer;
-        level->newer = child;
+        struct child due = level->held[0];
+        memmove(level->held, level->held + 1, (HELD_CHILDREN - 1) * sizeof child);
+        level->held[HELD_CHILDREN - 1] = child;
         if (!due.page)
             return;
-        if (page_has_room(&level->builder, 2 * LONGEST_CELL + CELL_POINTER_SIZE)) {
+        if (level->builder.room >= (size_t)HELD_CHILDREN * (LONGEST_CELL + CELL_POINTER_SIZE)) {
             add_cell(level, due);
             return;
         }
@@ -144,8 +146,10 @@ void btree_table_close(struct btree_table *table)
 
     for (size_t height = 0; height < table->level_count; height++) {
         struct level *level = table->levels[height];
-        add_cell(level, level->older);
-        page_end(&level->builder, level->newer.page);
+        for (size_t i = 0; i + 1 < HELD_CHILDREN; i++)
+            if (level->held[i].page)
+                add_cell(level, level->held[i]);
+        page_end(&level->builder, level->held[HELD_CHILDREN - 1].page);
         if (height + 1 == table->level_count)
             btree_file_write_pages(table->file, table->root, &level->page, 1);
         else

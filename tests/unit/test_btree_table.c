@@ -229,12 +229,15 @@ static i64 height_with_leaves(u32 leaves)
     twins_finish(&twins);
     const char *found_by_seeking = "SELECT count(*) FROM t AS a CROSS JOIN t AS b ON b.id = a.c0 + (1 << 60)";
     assert_int_equal(database_number(twins.ours, found_by_seeking), leaves);
+    const char *thin_pages = "SELECT count(*) FROM dbstat WHERE name = 't' AND pagetype = 'internal' AND "
+                             "path != '/' AND ncell < 2";
+    assert_int_equal(database_number(twins.ours, thin_pages), 0);
     i64 height = database_tree_height(twins.ours, "t");
     twins_close(&twins);
     return height;
 }
 
-/* An interior page holds 272 such cells at most. Around its multiples, a last page would have one child. */
+/* An interior page holds 272 such cells at most. Around its multiples, a last page could get too few. */
 static void every_height_and_every_last_interior_page(void **state)
 {
     (void)state;
@@ -244,7 +247,7 @@ static void every_height_and_every_last_interior_page(void **state)
     assert_int_equal(height_with_leaves(270), 2);
     for (u32 leaves = 271; leaves < 277; leaves++) {
         assert_in_range(height_with_leaves(leaves), 2, 3);
-        assert_int_equal(height_with_leaves(leaves + 272), 3);
+        assert_int_equal(height_with_leaves(leaves + 270), 3);
     }
     assert_int_equal(height_with_leaves(273 * 273 + 1), 4);
 }
