@@ -54,6 +54,8 @@ static bool take_with_origin(struct scan *scan, const struct record *record)
         return aux_table_add_aux(&contents->aux, &parts, moment);
     if (record->type == RECORD_AUX_OUTPUT_HW_ID)
         return aux_table_add_counter(&contents->aux, &parts, moment);
+    if (record->type == RECORD_CALLCHAIN_DEFERRED)
+        return deferred_chains_add(&contents->deferred_chains, parts.body);
     if (!is_sideband(record->type))
         return losses_add_lost(scan->container->problems, record, &parts, &scan->unmatched_losses);
 
@@ -73,6 +75,7 @@ static bool take(struct scan *scan, const struct record *record)
         return take_sample(scan, record);
     case RECORD_AUX:
     case RECORD_AUX_OUTPUT_HW_ID:
+    case RECORD_CALLCHAIN_DEFERRED:
     case RECORD_LOST:
     case RECORD_LOST_SAMPLES:
         return take_with_origin(scan, record);
@@ -169,6 +172,7 @@ void contents_read(struct contents *contents, struct container *container, const
     read_features(contents, container, name);
     KEYED_SORT(&contents->sideband);
     sample_index_finish(&contents->samples, &contents->events);
+    deferred_chains_finish(&contents->deferred_chains);
     aux_table_finish(&contents->aux, &(struct aux_context){.name = name,
                                                            .events = &contents->events,
                                                            .settings = &contents->settings,
@@ -188,6 +192,7 @@ void contents_free(struct contents *contents)
     VEC_FREE(&contents->settings.filters);
     VEC_FREE(&contents->sideband);
     VEC_FREE(&contents->samples);
+    VEC_FREE(&contents->deferred_chains);
     aux_table_free(&contents->aux);
     arena_free(&contents->arena);
 }

@@ -3,6 +3,7 @@
 
 #include "perfdata/aux_table.h"
 #include "perfdata/container.h"
+#include "perfdata/deferred_chains.h"
 #include "perfdata/facts.h"
 #include "perfdata/sample_index.h"
 #include "perfdata/tracing_data.h"
@@ -22,6 +23,7 @@ struct contents {
     struct tsc_clock clock;
     VEC(struct sideband_entry) sideband;
     sample_index samples;
+    deferred_chains deferred_chains;
     struct aux_table aux;
     struct arena arena;
 };

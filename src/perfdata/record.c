@@ -24,6 +24,7 @@ const char *record_type_name(u32 type)
         [RECORD_CGROUP] = "CGROUP",
         [RECORD_TEXT_POKE] = "TEXT_POKE",
         [RECORD_AUX_OUTPUT_HW_ID] = "AUX_OUTPUT_HW_ID",
+        [RECORD_CALLCHAIN_DEFERRED] = "CALLCHAIN_DEFERRED",
         [RECORD_ATTR] = "ATTR",
         [RECORD_EVENT_TYPE] = "EVENT_TYPE",
         [RECORD_TRACING_DATA] = "TRACING_DATA",
@@ -44,6 +45,7 @@ const char *record_type_name(u32 type)
         [RECORD_COMPRESSED] = "COMPRESSED",
         [RECORD_FINISHED_INIT] = "FINISHED_INIT",
         [RECORD_COMPRESSED2] = "COMPRESSED2",
+        [RECORD_BPF_METADATA] = "BPF_METADATA",
     };
     return type < COUNT_OF(names) ? names[type] : NULL;
 }

@@ -34,6 +34,7 @@ enum record_type {
     RECORD_CGROUP = 19,
     RECORD_TEXT_POKE = 20,
     RECORD_AUX_OUTPUT_HW_ID = 21,
+    RECORD_CALLCHAIN_DEFERRED = 22,
     /* From here on the perf tool writes them, not the kernel, and they have no origin. */
     RECORD_ATTR = 64,
     RECORD_EVENT_TYPE = 65,
@@ -55,6 +56,7 @@ enum record_type {
     RECORD_COMPRESSED = 81,
     RECORD_FINISHED_INIT = 82,
     RECORD_COMPRESSED2 = 83,
+    RECORD_BPF_METADATA = 84,
 };
 
 enum cpu_mode {

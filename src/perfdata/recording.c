@@ -212,6 +212,7 @@ void recording_sample(const struct recording *recording, size_t index, struct sa
     if (is_release_due(index))
         release_if_far(recording, entry->record, entry[-RELEASE_CHECK_ENTRIES].record);
     sample_entry_read(entry, &recording->contents.events, sample);
+    deferred_chains_join(&recording->contents.deferred_chains, &sample->call_chain);
 }
 
 u64 recording_sample_moment(const struct recording *recording, size_t index)

@@ -1,21 +1,23 @@
 /*
  * Ordinary samples. A record that reads a group of counters gives a sample for each member that has advanced,
- * with the advance as its period, as in perf. The index costs 40 bytes a sample.
+ * with the advance as its period, as in perf. The index costs 40 bytes a sample. A call chain includes the
+ * user part that the kernel deferred to a later record.
  */
 #pragma once
 
 #include "base/cursor.h"
 #include "perfdata/record.h"
 
-/* Unaligned 64-bit values in the recording. */
+/* Unaligned 64-bit values in the recording. The last `tail_count` of them lie in another record. */
 struct word_list {
-    const u8 *bytes;
-    size_t count;
+    const u8 *bytes, *tail;
+    size_t count, tail_count;
 };
 
 static inline u64 word_at(struct word_list list, size_t index)
 {
-    return load_u64(list.bytes + 8 * index);
+    size_t head_count = list.count - list.tail_count;
+    return load_u64(index < head_count ? list.bytes + 8 * index : list.tail + 8 * (index - head_count));
 }
 
 struct sample_registers {

@@ -1,4 +1,5 @@
-/* The fields come in the order in which the kernel writes them; its header's comment has AUX too early. */
+/* The fields come in the order in which the kernel writes them; old copies of its header have AUX too early.
+ */
 #include "perfdata/sample_parser.h"
 
 enum read_format {
@@ -16,7 +17,7 @@ static struct word_list read_words(struct cursor *body, u64 count, size_t words_
     /* No record holds this many, and the product cannot overflow. */
     count = min_u64(count, UINT16_MAX) * words_each;
     const u8 *bytes = cursor_bytes(body, count * sizeof(u64));
-    return (struct word_list){bytes, bytes ? count : 0};
+    return (struct word_list){.bytes = bytes, .count = bytes ? count : 0};
 }
 
 static u64 word_if(struct cursor *body, u64 is_present)
@@ -167,7 +168,8 @@ bool call_chain_marker(u64 entry, enum cpu_mode *mode)
         i64 entry;
         enum cpu_mode mode;
     } markers[] = {
-        {-32, CPU_MODE_HYPERVISOR},     {-128, CPU_MODE_KERNEL},      {-512, CPU_MODE_USER},
+        {-32, CPU_MODE_HYPERVISOR},     {-128, CPU_MODE_KERNEL},
+        {-512, CPU_MODE_USER},          {MARKER_USER_DEFERRED, CPU_MODE_USER},
         {-2176, CPU_MODE_GUEST_KERNEL}, {-2560, CPU_MODE_GUEST_USER},
     };
     if (entry < (u64)-4095)

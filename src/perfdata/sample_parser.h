@@ -4,7 +4,10 @@
 #include "perfdata/event_table.h"
 #include "perfdata/sample.h"
 
-/* Fills in all but the moment. False if the record is damaged. */
+/* In a call chain, the entry after this one is no address but a cookie (deferred_chains.h). */
+enum { MARKER_USER_DEFERRED = -640 };
+
+/* Fills in all but the moment, with the call chain as the record has it. False if the record is damaged. */
 bool sample_parse(const struct event_table *events, const struct record *record, struct sample *sample);
 
 struct sample_counter {

@@ -269,6 +269,37 @@ static void fields_of_every_form_stay_within_the_raw_data(void **state)
     perf_close(&perf, recording);
 }
 
+static void a_deferred_user_chain_takes_the_place_of_its_cookie(void **state)
+{
+    (void)state;
+    enum { CALLCHAIN_DEFERRED = 22 }; /* these two are newer than the installed header may be */
+    const u64 deferred = (u64)-640, kernel = PERF_CONTEXT_KERNEL, first = 0xb00000006, second = 0x200000001;
+    struct perf_builder perf = begin(perf_plain_attr(PERF_SAMPLE_CALLCHAIN));
+    perf_add_sample(&perf, 1, PERF_WORDS(4, kernel, 0xa, deferred, first));
+    perf_add_sample(&perf, 1, PERF_WORDS(2, deferred, first));
+    perf_add_sample(&perf, 1, PERF_WORDS(2, deferred, second));
+    perf_add_sample(&perf, 1, PERF_WORDS(4, kernel, 0xa, deferred, 77));
+    perf_add_sample(&perf, 1, PERF_WORDS(2, PERF_CONTEXT_USER, first));
+    perf_add_record(&perf, CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER, PERF_WORDS(first, 2, 0xb, 0xc));
+    perf_add_record(&perf, CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER, PERF_WORDS(second, 1, 0xd));
+    perf_add_record(&perf, CALLCHAIN_DEFERRED, PERF_RECORD_MISC_USER, PERF_WORDS(77, 2, 0xe)); /* too short */
+    const u64 expected[][6] = {{kernel, 0xa, deferred, 0xb, 0xc},
+                               {deferred, 0xb, 0xc},
+                               {deferred, 0xd},
+                               {kernel, 0xa, deferred},
+                               {PERF_CONTEXT_USER, first}};
+    struct recording *recording = perf_open(&perf);
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        struct word_list chain = sample_at(recording, i).call_chain;
+        for (size_t at = 0; at < COUNT_OF(expected[i]); at++)
+            assert_int_equal(at < chain.count ? word_at(chain, at) : 0, expected[i][at]);
+    }
+    assert_int_equal(problems_of(recording, PROBLEM_BAD_RECORD), 1);
+    enum cpu_mode mode = CPU_MODE_KERNEL;
+    assert_true(call_chain_marker(deferred, &mode) && mode == CPU_MODE_USER);
+    perf_close(&perf, recording);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -281,6 +312,7 @@ int main(void)
         cmocka_unit_test(an_inherited_counter_advances_for_each_thread),
         cmocka_unit_test(sched_switch_fields_are_read_in_both_modes),
         cmocka_unit_test(fields_of_every_form_stay_within_the_raw_data),
+        cmocka_unit_test(a_deferred_user_chain_takes_the_place_of_its_cookie),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
