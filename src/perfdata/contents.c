@@ -62,6 +62,8 @@ static bool take_with_origin(struct scan *scan, const struct record *record)
     struct sideband sideband;
     if (!sideband_parse(record, &parts, &sideband))
         return false;
+    if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
+        losses_check_mapping(scan->container->problems, record, &sideband.mmap);
     VEC_PUSH(&contents->sideband, (struct sideband_entry){moment, record->bytes});
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { MISC_DROPPED_BY_FILTER = 1 << 15, ERROR_TEXT_BYTES = 64 };
+enum { MISC_MAPS_TIMED_OUT = 1 << 12, MISC_DROPPED_BY_FILTER = 1 << 15, ERROR_TEXT_BYTES = 64 };
 
 void problem_place(struct problem *problem, const struct record_origin *origin)
 {
@@ -40,6 +40,20 @@ bool losses_add_lost(problem_list *problems, const struct record *record, const 
     problem->count = count;
     problem_place(problem, &parts->origin);
     return true;
+}
+
+void losses_check_mapping(problem_list *problems, const struct record *record,
+                          const struct sideband_mmap *mmap)
+{
+    if (!(record->misc & MISC_MAPS_TIMED_OUT))
+        return;
+    struct problem *problem = problem_add(
+        problems, PROBLEM_LOST_RECORDS,
+        "%s: perf ran out of time listing the mappings of process %d, and left out those above %#" PRIx64
+        "; raise --proc-map-timeout",
+        record->source, mmap->pid, mmap->start);
+    problem->pid = mmap->pid;
+    problem->tid = mmap->tid;
 }
 
 static enum problem_kind kind_of_error(u32 code, const char *text)

@@ -3,6 +3,7 @@
 
 #include "base/problem.h"
 #include "perfdata/event_table.h"
+#include "perfdata/sideband.h"
 
 /*
  * LOST and LOST_SAMPLES. perf ends with a LOST_SAMPLES for each event, whose total repeats the LOST records;
@@ -10,6 +11,10 @@
  */
 bool losses_add_lost(problem_list *problems, const struct record *record, const struct record_parts *parts,
                      u64 *unmatched);
+
+/* MMAP and MMAP2, with which perf also says that it gave up on listing a running process's mappings. */
+void losses_check_mapping(problem_list *problems, const struct record *record,
+                          const struct sideband_mmap *mmap);
 
 /* AUXTRACE_ERROR, which `perf inject --itrace` leaves where its decoder failed. */
 bool losses_add_decoder_error(problem_list *problems, const struct record *record);

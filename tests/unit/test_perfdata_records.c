@@ -508,6 +508,23 @@ static void decoder_errors_of_an_injected_file_keep_their_kind(void **state)
     perf_close(&perf, recording);
 }
 
+static void a_list_of_mappings_that_timed_out_is_a_loss(void **state)
+{
+    (void)state;
+    struct perf_builder perf = begin_plain();
+    perf_before_start(&perf, 10, 11);
+    perf_add_mmap(&perf, 0x1000, 0x1000, 0, "/first", NULL);
+    perf_add_record(&perf, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT,
+                    PERF_WORDS(PERF_PAIR(10, 11), 0x4000, 0x1000, 0, 0, 0, 0, PERF_PAIR(5, 2), 'a'));
+    struct recording *recording = perf_open(&perf);
+    assert_string_equal(sideband_at(recording, 1, RECORD_MMAP2).mmap.path, "a");
+    assert_int_equal(recording_problems(recording)->count, 1);
+    const struct problem *problem = recording_problems(recording)->items;
+    assert_true(problem->kind == PROBLEM_LOST_RECORDS && problem->pid == 10);
+    assert_holds(problem->message, "above 0x4000; raise --proc-map-timeout");
+    perf_close(&perf, recording);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -531,6 +548,7 @@ int main(void)
         cmocka_unit_test(a_short_counter_wraps),
         cmocka_unit_test(lost_records_are_counted_once),
         cmocka_unit_test(decoder_errors_of_an_injected_file_keep_their_kind),
+        cmocka_unit_test(a_list_of_mappings_that_timed_out_is_a_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
