@@ -13,6 +13,9 @@ enum {
     LEAST_ATTR_BYTES = 64,
 };
 
+/* What a directory holds: the file `data` alone, or also data.N for each of the recorder's threads. */
+enum { DIRECTORY_OF_ONE_FILE, DIRECTORY_OF_THREADS };
+
 struct span {
     u64 offset, size;
 };
@@ -207,6 +210,21 @@ bool container_add_file(struct container *container, const char *name, const u8 
     if (container->layout.file_count++)
         return add_open_ended(container, name, &file);
     return read_header_file(container, name, file);
+}
+
+void container_check_files(struct container *container, const char *name)
+{
+    struct cursor feature = container->features[FEATURE_DIRECTORY_FORMAT];
+    u64 version = cursor_u64(&feature);
+    if (version > DIRECTORY_OF_THREADS)
+        problem_add(container->problems, PROBLEM_UNSUPPORTED,
+                    "%s: its directory layout has the unknown version %" PRIu64 ", so records may be missing",
+                    name, version);
+    else if (version == DIRECTORY_OF_THREADS && container->layout.file_count == 1)
+        problem_add(container->problems, PROBLEM_TRUNCATED_FILE,
+                    "%s: it was recorded with --threads, and the files data.N with its samples are missing; "
+                    "name the whole directory",
+                    name);
 }
 
 void container_close(struct container *container)

@@ -18,6 +18,7 @@ enum feature {
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_DESCRIPTIONS = 12,
     FEATURE_PMU_NAMES = 16,
+    FEATURE_DIRECTORY_FORMAT = 24,
     FEATURE_CLOCK_DATA = 29,
     FEATURE_COUNT /* later ones hold nothing that is needed */
 };
@@ -43,6 +44,8 @@ bool container_may_begin_with(const u8 *bytes, size_t size);
 
 /* The first file has the header; any others hold only records. */
 bool container_add_file(struct container *container, const char *name, const u8 *bytes, size_t size);
+/* Once all are added: a problem if the header tells of records in files that are not among them. */
+void container_check_files(struct container *container, const char *name);
 void container_close(struct container *container);
 
 void container_walk(const struct container *container, record_visitor *visit, void *context);

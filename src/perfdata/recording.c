@@ -31,6 +31,7 @@ static struct recording *create(const char *scratch_dir, struct error *error)
 static struct recording *finish(struct recording *recording, bool has_files, struct error *error)
 {
     if (has_files) {
+        container_check_files(&recording->container, recording->name);
         contents_read(&recording->contents, &recording->container, recording->name);
         if (recording->contents.events.events.count || recording->container.layout.is_cut)
             return recording;

@@ -444,6 +444,27 @@ static void an_endless_stream_of_something_else_is_refused(void **state)
     assert_holds(error.message, "standard input: not a perf.data");
 }
 
+static void the_header_says_which_files_a_directory_needs(void **state)
+{
+    (void)state;
+    enum { HEADER_DIR_FORMAT = 24 };
+    for (u64 version = 0; version < 3; version++) {
+        struct perf_builder perf = with_names(1);
+        perf_put_u64(&perf.features[HEADER_DIR_FORMAT], version);
+        perf_finish(&perf);
+        write_file("data", &perf.file);
+        write_file("data.0", &perf.data);
+        for (int is_whole = 0; is_whole < 2; is_whole++) {
+            struct error error;
+            struct recording *recording = recording_open(is_whole ? "." : "data", ".", &error);
+            assert_int_equal(problems_of(recording, PROBLEM_TRUNCATED_FILE), version == 1 && !is_whole);
+            assert_int_equal(problems_of(recording, PROBLEM_UNSUPPORTED), version == 2);
+            recording_close(recording);
+        }
+        perf_free(&perf);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -464,6 +485,7 @@ int main(void)
         SANDBOXED(a_directory_has_more_files_and_kernel_copies),
         SANDBOXED(pipes_and_standard_input_are_read),
         cmocka_unit_test(an_endless_stream_of_something_else_is_refused),
+        SANDBOXED(the_header_says_which_files_a_directory_needs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
