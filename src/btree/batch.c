@@ -22,7 +22,7 @@ void btree_batch_free(struct btree_batch *batch)
     free(batch);
 }
 
-void btree_batch_reset(struct btree_batch *batch)
+static void reset(struct btree_batch *batch)
 {
     batch->leaves.count = batch->overflow_pages.count = batch->last_rowids.count = batch->chains.count = 0;
     batch->file = NULL;
@@ -77,5 +77,5 @@ void btree_batch_write(struct btree_batch *batch)
                                batch->overflow_pages.count);
         btree_file_write_pages(batch->file, batch->first_leaf, batch->leaves.items, batch->leaves.count);
     }
-    btree_batch_reset(batch);
+    reset(batch);
 }

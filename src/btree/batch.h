@@ -74,6 +74,3 @@ size_t btree_batch_size(const struct btree_batch *batch);
 
 /* The batch must have been appended, unless it is empty. Its table may have been closed since. */
 void btree_batch_write(struct btree_batch *batch);
-
-/* Drops the rows of a batch that has not been appended. */
-void btree_batch_reset(struct btree_batch *batch);

@@ -8,7 +8,7 @@
 #include <elf.h>
 
 enum { JITDUMP_MAGIC = 0x4a695444, HEADER_BYTES = 40, RECORD_PREFIX_BYTES = 16, FLAG_TSC_TIMES = 1 };
-enum { NEWEST_VERSION = 2 }; /* that of the specification; runtimes write 1 */
+enum { NEWEST_VERSION = 2 }; /* the specification's title says 2; its text and the runtimes say 1 */
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_DEBUG_INFO };
 
 /* V8, known by what it pads the header with, adds the size of an ELF header to the address of each line. */
@@ -49,13 +49,10 @@ static void *find_item(struct hash_set *set, u64 key)
     return hash_find_prefixed(set, hash_bytes(&key, sizeof key), &key, sizeof key);
 }
 
+/* It replaces any earlier one with its key. */
 static void put_item(struct parser *parser, struct hash_set *set, const void *item, size_t size)
 {
-    void *earlier = find_item(set, *(const u64 *)item);
-    if (earlier)
-        memcpy(earlier, item, size);
-    else
-        hash_add(set, hash_bytes(item, sizeof(u64)), arena_copy(&parser->arena, item, size));
+    memcpy(hash_intern(set, &parser->arena, item, size, sizeof(u64), NULL), item, size);
 }
 
 static void take_waiting_lines(struct parser *parser, const struct jit_placement *load)
@@ -72,11 +69,12 @@ static void take_waiting_lines(struct parser *parser, const struct jit_placement
 
 static bool parse_load(struct parser *parser, struct cursor *body, u64 time)
 {
-    cursor_bytes(body, 16); /* pid, tid and a second copy of the address */
+    cursor_bytes(body, 16); /* pid, tid and vma; the code runs at the address that follows */
     u64 address = cursor_u64(body), size = cursor_u64(body), index = cursor_u64(body);
     const char *name = cursor_string(body);
     if (body->failed || size > cursor_left(body) || address + size < address)
         return false;
+    /* The code ends the record: some writers pad the name. */
     u64 offset = (u64)(body->start - parser->bytes) + body->size - size;
     put_item(parser, &parser->loads, &(struct indexed_load){index, offset, size},
              sizeof(struct indexed_load));
@@ -91,7 +89,7 @@ static bool parse_load(struct parser *parser, struct cursor *body, u64 time)
 
 static bool parse_move(struct parser *parser, struct cursor *body, u64 time)
 {
-    cursor_bytes(body, 24); /* pid, tid, a second copy of the new address, and the old one */
+    cursor_bytes(body, 24); /* pid, tid, vma and the old address */
     u64 address = cursor_u64(body), size = cursor_u64(body);
     const struct indexed_load *load = find_item(&parser->loads, cursor_u64(body));
     if (body->failed || !load || address + size < address)

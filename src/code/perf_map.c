@@ -1,4 +1,4 @@
-/* The map has no times, so where an address was used twice it can only give the last name. */
+/* The map has no times, so of functions that began at one address it can only name the last. */
 #include "code/perf_map.h"
 
 #include "code/image_build.h"

@@ -1,4 +1,4 @@
-/* The events that were recorded, and the ids by which records name them. */
+/* The events that were recorded. */
 #pragma once
 
 #include "base/types.h"
@@ -64,19 +64,8 @@ struct event {
     u64 sample_count;
 };
 
-/* One opened instance of an event. All but the first two come from ID_INDEX, and are -1 without it. */
-struct event_id {
-    u64 id;
-    const struct event *event;
-    i32 idx; /* the ring buffer, and so the AUX stream */
-    i32 cpu, tid;
-    i32 machine_pid, vcpu; /* -1 for the host */
-};
-
 size_t recording_event_count(const struct recording *recording);
 const struct event *recording_event(const struct recording *recording, size_t index);
-/* NULL if there is no such id. */
-const struct event_id *recording_event_id(const struct recording *recording, u64 id);
 
 /*
  * The event that a PEBS counter number meant in the AUX stream `idx` at a moment: by AUX_OUTPUT_HW_ID, or

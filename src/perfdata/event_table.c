@@ -89,7 +89,7 @@ void event_table_add(struct event_table *table, struct cursor attr, struct curso
     table->origins_differ |= origin_fields(event) != origin_fields(table->events.items[0]);
 
     while (cursor_left(&ids) >= sizeof(u64)) {
-        struct event_id id = {cursor_u64(&ids), event, -1, -1, -1, -1, -1};
+        struct event_id id = {cursor_u64(&ids), event, -1, -1, -1};
         if (id.id && !find_id(table, id.id))
             hash_add(&table->ids, hash_bytes(&id.id, sizeof id.id),
                      arena_copy(&table->arena, &id, sizeof id));
@@ -119,8 +119,7 @@ static bool add_id_index(struct event_table *table, struct cursor body)
         struct event_id ignored, *id = find_id(table, cursor_u64(&entries));
         id = id ? id : &ignored;
         id->idx = (i32)cursor_u64(&entries);
-        id->cpu = (i32)cursor_u64(&entries);
-        id->tid = (i32)cursor_u64(&entries);
+        cursor_bytes(&entries, 16); /* CPU and thread */
         i32 machine_pid = (i32)cursor_u64(&guests), vcpu = (i32)cursor_u64(&guests);
         if (machine_pid > 0) {
             id->machine_pid = machine_pid;

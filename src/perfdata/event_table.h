@@ -6,6 +6,14 @@
 #include "perfdata/event.h"
 #include "perfdata/record.h"
 
+/* One opened instance of an event. All but the first two come from ID_INDEX, and are -1 without it. */
+struct event_id {
+    u64 id;
+    const struct event *event;
+    i32 idx;               /* the ring buffer, and so the AUX stream */
+    i32 machine_pid, vcpu; /* -1 for the host */
+};
+
 /* Zero is an empty one. Events and ids never move. */
 struct event_table {
     VEC(struct event *) events;
@@ -22,6 +30,7 @@ void event_table_add(struct event_table *table, struct cursor attr, struct curso
 bool event_table_add_record(struct event_table *table, const struct record *record);
 void event_table_free(struct event_table *table);
 
+/* NULL if there is no such id. */
 const struct event_id *event_table_find(const struct event_table *table, u64 id);
 
 /* Whether the records of mappings and threads carry time. */

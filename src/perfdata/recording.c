@@ -134,11 +134,6 @@ const struct event *recording_event(const struct recording *recording, size_t in
     return recording->contents.events.events.items[index];
 }
 
-const struct event_id *recording_event_id(const struct recording *recording, u64 id)
-{
-    return event_table_find(&recording->contents.events, id);
-}
-
 const struct event *recording_pebs_event(const struct recording *recording, u32 idx, u32 counter, u64 moment)
 {
     const struct contents *contents = &recording->contents;

@@ -3,7 +3,7 @@
  * touched. After that it never changes, any thread may use it, and all that the headers of this folder hand
  * out lives as long as it does.
  *
- *   event.h     the events and their ids          sideband.h   mappings, threads and switches, in order
+ *   event.h     the recorded events               sideband.h   mappings, threads and switches, in order
  *   facts.h     host, command line, build-ids     sample.h     ordinary samples, in order
  *   settings.h  how PT or BTS was set up          aux.h        the trace bytes, by stream
  *   clock.h     TSC and perf time                 record.h     raw records, in file order

@@ -30,7 +30,6 @@ struct sample_branch {
     u64 from, to;
     bool is_mispredicted;
     u16 cycles;
-    u8 type; /* PERF_BR_*, 0 if unknown */
 };
 
 /* Fields that origin.event->sample_type does not select are 0. */

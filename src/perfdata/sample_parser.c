@@ -193,6 +193,5 @@ struct sample_branch sample_branch(const struct sample *sample, size_t index)
         .to = word_at(sample->branches, index * BRANCH_WORDS + 1),
         .is_mispredicted = flags & 1,
         .cycles = (u16)(flags >> 4),
-        .type = flags >> 20 & 15,
     };
 }

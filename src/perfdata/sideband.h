@@ -13,7 +13,6 @@ struct sideband_mmap {
     struct build_id build_id; /* only if the record has one */
     u32 major, minor;         /* these are 0 unless it is an MMAP2 without a build-id */
     u64 inode;
-    u32 protection, flags; /* as for mmap(2); 0 in an MMAP */
 };
 
 struct sideband_comm {
@@ -25,7 +24,6 @@ struct sideband_comm {
 /* FORK and EXIT. */
 struct sideband_task {
     i32 pid, parent_pid, tid, parent_tid;
-    u64 time_ns;     /* the record's own field, which is there even if the recording is not timed */
     bool is_made_up; /* perf's FORK for a thread that was already running: it inherits no mappings */
 };
 

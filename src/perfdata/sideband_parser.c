@@ -41,11 +41,11 @@ static void parse_mmap(const struct record *record, struct cursor *body, struct 
     mmap->file_offset = cursor_u64(body);
     if (record->type == RECORD_MMAP2) {
         parse_file_identity(record, body, mmap);
-        mmap->protection = cursor_u32(body);
-        mmap->flags = cursor_u32(body);
+        u32 protection = cursor_u32(body);
+        cursor_u32(body); /* flags */
         /* perf leaves the protection 0 in the records that it makes for the kernel and for JIT code. */
-        if (mmap->protection)
-            mmap->is_executable = mmap->protection & PROTECTION_EXECUTE;
+        if (protection)
+            mmap->is_executable = protection & PROTECTION_EXECUTE;
     }
     mmap->path = cursor_string(body);
 }
@@ -65,7 +65,7 @@ static void parse_task(const struct record *record, struct cursor *body, struct 
     task->parent_pid = read_i32(body);
     task->tid = read_i32(body);
     task->parent_tid = read_i32(body);
-    task->time_ns = record_time(cursor_u64(body));
+    cursor_u64(body); /* the time, which the origin has too if the recording is timed */
     task->is_made_up = record->type == RECORD_FORK && record->misc & MISC_FORK_MADE_UP;
 }
 

@@ -123,9 +123,7 @@ static void a_lone_leaf_becomes_the_root_with_its_overflow(void **state)
     struct twins twins = twins_open("CREATE TABLE t (c0, id INTEGER PRIMARY KEY)");
     struct btree_table *table = btree_table_open(twins.file, "t");
     struct btree_batch *batch = btree_batch_new();
-    struct btree_value value = btree_blob(letters, 3 * 4092 + 600), dropped = btree_null();
-    btree_batch_add_row(batch, 9, &dropped, 1);
-    btree_batch_reset(batch);
+    struct btree_value value = btree_blob(letters, 3 * 4092 + 600);
     btree_batch_add_row(batch, INT64_MAX, &value, 1);
     twins_insert(&twins, "t", INT64_MAX, &value, 1);
     assert_int_equal(btree_batch_size(batch), 4 * PAGE_SIZE);

@@ -1,6 +1,6 @@
 /* How trace data is sorted into streams and cut into extents. */
 #include "perfdata/aux.h"
-#include "perfdata/event.h"
+#include "perfdata/event_table.h"
 #include "perfdata/settings.h"
 #include "support/perf_checks.h"
 
@@ -167,7 +167,7 @@ static void without_an_id_index_the_cpu_or_thread_names_the_ring(void **state)
             perf_add_trace(&perf, "ab", 2, ring ? PERF_AUX_FLAG_TRUNCATED : 0);
         }
         struct recording *recording = perf_open(&perf);
-        assert_int_equal(recording_event_id(recording, perf_id(0, 1))->idx, -1);
+        assert_int_equal(event_table_find(recording_event_table(recording), perf_id(0, 1))->idx, -1);
         assert_stream(recording, 0, "+ab");
         assert_stream(recording, 1, "+ab!");
         assert_int_equal(stream_at(recording, 1)->tid, is_per_cpu ? -1 : 21);

@@ -66,8 +66,7 @@ static void every_field_is_parsed(void **state)
 
     assert_int_equal(sample_branch_count(&sample), 1);
     struct sample_branch branch = sample_branch(&sample, 0);
-    assert_true(branch.from == 0x10 && branch.to == 0x20 && branch.cycles == 777 &&
-                branch.type == PERF_BR_RET);
+    assert_true(branch.from == 0x10 && branch.to == 0x20 && branch.cycles == 777);
     assert_true(branch.is_mispredicted);
 
     assert_true(sample.user_registers.mask == 0x81 && word_at(sample.user_registers.values, 1) == 2);
