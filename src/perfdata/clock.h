@@ -6,7 +6,7 @@
 struct recording;
 
 struct tsc_clock {
-    bool is_known; /* if not, both conversions give 0 */
+    bool is_known; /* if not, all conversions give 0 */
     u8 shift;      /* below 64 */
     u32 mult;
     u64 zero;
@@ -16,10 +16,22 @@ struct tsc_clock {
 /* From TIME_CONV, else from AUXTRACE_INFO. Never NULL. */
 const struct tsc_clock *recording_clock(const struct recording *recording);
 
+/* How long so many ticks take. */
+static inline u64 ticks_to_ns(const struct tsc_clock *clock, u64 ticks)
+{
+    return (u64)((unsigned __int128)ticks * clock->mult >> clock->shift);
+}
+
+/*
+ * From 0 to INT64_MAX, as a database holds times. The kernel's sum is modulo 2^64, and `zero` is often
+ * negative; a garbled TSC that leads out of that range gets the nearer end of it.
+ */
 static inline u64 tsc_to_ns(const struct tsc_clock *clock, u64 tsc)
 {
-    tsc = clock->cycles + ((tsc - clock->cycles) & clock->mask);
-    return clock->zero + (u64)((unsigned __int128)tsc * clock->mult >> clock->shift);
+    u64 ns = clock->zero + ticks_to_ns(clock, clock->cycles + ((tsc - clock->cycles) & clock->mask));
+    if (UNLIKELY(ns > INT64_MAX))
+        return -ns < ns - INT64_MAX ? 0 : INT64_MAX;
+    return ns;
 }
 
 /* The first TSC value whose time is not before `ns`. */

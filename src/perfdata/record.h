@@ -116,10 +116,10 @@ struct record_origin {
     i32 machine_pid, vcpu;
 };
 
-/* perf writes all ones, as well as 0, for no time. */
+/* perf writes all ones, as well as 0, for no time. A database holds no time above INT64_MAX. */
 static inline u64 record_time(u64 field)
 {
-    return field == UINT64_MAX ? 0 : field;
+    return field == UINT64_MAX ? 0 : min_u64(field, INT64_MAX);
 }
 
 /* "MMAP2" and so on; NULL for an unknown type. */

@@ -3,6 +3,7 @@
 #include "perfdata/event_table.h"
 #include "perfdata/facts.h"
 #include "perfdata/keyed.h"
+#include "perfdata/sample.h"
 #include "perfdata/settings.h"
 #include "perfdata/sideband.h"
 #include "support/perf_checks.h"
@@ -525,6 +526,41 @@ static void a_list_of_mappings_that_timed_out_is_a_loss(void **state)
     perf_close(&perf, recording);
 }
 
+static void a_garbled_tsc_gives_no_negative_time(void **state)
+{
+    (void)state;
+    struct perf_builder perf = begin_plain();
+    perf_add_record(&perf, RECORD_TIME_CONV, 0, PERF_WORDS(0, 1, (u64)-1000));
+    struct recording *recording = perf_open(&perf);
+    const struct tsc_clock *clock = recording_clock(recording);
+    const u64 top = INT64_MAX;
+    const u64 times[][2] = {
+        {1, 0}, {999, 0}, {1001, 1}, {top + 999, top - 1}, {top + 1001, top}, {top + top / 4, top}};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        assert_int_equal(tsc_to_ns(clock, times[i][0]), times[i][1]);
+    assert_int_equal(ticks_to_ns(clock, 7), 7);
+    perf_close(&perf, recording);
+}
+
+static void a_garbled_record_gives_no_negative_time(void **state)
+{
+    (void)state;
+    const u64 garbled = 0x9000000000000000;
+    struct perf_builder perf = begin_plain();
+    perf_at(&perf, garbled, 3, 10, 11);
+    perf_add_comm(&perf, "name", false);
+    perf_add_sample(&perf, 1, NULL, 0);
+    perf_add_record(&perf, RECORD_AUXTRACE_ERROR, 0,
+                    PERF_WORDS(PERF_PAIR(1, 3), 0, PERF_PAIR(11, 1), 0, garbled, 0));
+    struct recording *recording = perf_open(&perf);
+    struct sample sample;
+    recording_sample(recording, 0, &sample);
+    assert_int_equal(sample.origin.time_ns, INT64_MAX);
+    assert_int_equal(sideband_at(recording, 0, RECORD_COMM).moment, INT64_MAX);
+    assert_int_equal(recording_problems(recording)->items[0].time_ns, INT64_MAX);
+    perf_close(&perf, recording);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -549,6 +585,8 @@ int main(void)
         cmocka_unit_test(lost_records_are_counted_once),
         cmocka_unit_test(decoder_errors_of_an_injected_file_keep_their_kind),
         cmocka_unit_test(a_list_of_mappings_that_timed_out_is_a_loss),
+        cmocka_unit_test(a_garbled_tsc_gives_no_negative_time),
+        cmocka_unit_test(a_garbled_record_gives_no_negative_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
