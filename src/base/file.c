@@ -58,6 +58,42 @@ static bool check_regular(int stat_result, const struct stat *status, const char
     return S_ISREG(status->st_mode) || fail(error, name, EINVAL, "not a regular file");
 }
 
+int file_open(const char *path, struct error *error)
+{
+    /* Merely opening some devices has effects, so look first. */
+    struct stat status;
+    if (!check_regular(stat(path, &status), &status, path, error))
+        return -1;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        fail(error, path, errno, NULL);
+    return descriptor;
+}
+
+bool read_all_at(int descriptor, u64 offset, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(descriptor, (u8 *)bytes + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            errno = EIO;
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += got < 0 ? 0 : (size_t)got;
+    }
+    return true;
+}
+
+bool write_all_at(int descriptor, u64 offset, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(descriptor, (const u8 *)bytes + done, size - done, (off_t)(offset + done));
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return true;
+}
+
 static bool is_better_read(size_t size)
 {
     pthread_mutex_lock(&lock);
@@ -70,15 +106,11 @@ static bool read_whole(struct mapped_file *file, int descriptor, size_t size, co
                        struct error *error)
 {
     u8 *bytes = mem_alloc(size, 1);
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(descriptor, bytes + done, size - done, (off_t)done);
-        if (got == 0 || (got < 0 && errno != EINTR)) {
-            int code = got ? errno : EIO;
-            free(bytes);
-            *file = (struct mapped_file){0};
-            return fail(error, name, code, NULL);
-        }
-        done += got < 0 ? 0 : (size_t)got;
+    if (!read_all_at(descriptor, 0, bytes, size)) {
+        int code = errno;
+        free(bytes);
+        *file = (struct mapped_file){0};
+        return fail(error, name, code, NULL);
     }
     *file = (struct mapped_file){.bytes = bytes, .size = size, .is_copy = true};
     return true;
@@ -111,13 +143,9 @@ bool file_map_descriptor(struct mapped_file *file, int descriptor, const char *n
 
 bool file_map(struct mapped_file *file, const char *path, struct error *error)
 {
-    /* Merely opening some devices has effects, so look first. */
-    struct stat status;
-    if (!check_regular(stat(path, &status), &status, path, error))
-        return false;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int descriptor = file_open(path, error);
     if (descriptor < 0)
-        return fail(error, path, errno, NULL);
+        return false;
     bool is_mapped = file_map_descriptor(file, descriptor, path, error);
     int code = errno;
     close(descriptor);

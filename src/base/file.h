@@ -1,7 +1,17 @@
-/* Reading files by mapping them. */
+/* Opening, mapping, reading and writing files. */
 #pragma once
 
 #include "base/error.h"
+
+/*
+ * Opens a regular file for reading: a FIFO, device or directory is refused at once. On failure it returns -1,
+ * and errno tells the cause.
+ */
+int file_open(const char *path, struct error *error);
+
+/* pread() and pwrite() until all is done. On failure errno tells the cause: EIO if the file ends early. */
+bool read_all_at(int descriptor, u64 offset, void *bytes, size_t size);
+bool write_all_at(int descriptor, u64 offset, const void *bytes, size_t size);
 
 /* Zero is a closed one. If the file shrinks while it is mapped, touching the lost part is fatal, by name. */
 struct mapped_file {
@@ -10,7 +20,7 @@ struct mapped_file {
     bool is_copy; /* it was read, as a process can have only so many mappings */
 };
 
-/* Only a regular file is opened: a FIFO, device or directory is refused at once. errno tells the cause. */
+/* Fails as file_open() does. */
 bool file_map(struct mapped_file *file, const char *path, struct error *error);
 /* The same for an open file, which stays the caller's. `name` is for messages. */
 bool file_map_descriptor(struct mapped_file *file, int descriptor, const char *name, struct error *error);

@@ -1,7 +1,8 @@
 #include "base/lines.h"
 
+#include "base/file.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,11 @@ enum { READ_BYTES = 1 << 16, MOST_FILE_BYTES = 1 << 30 };
 
 static bool read_all(struct text *text, int descriptor)
 {
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && status.st_size > MOST_FILE_BYTES) {
+        errno = EFBIG;
+        return false;
+    }
     VEC(char) bytes = {0};
     for (;;) {
         VEC_RESERVE(&bytes, READ_BYTES);
@@ -30,17 +36,12 @@ static bool read_all(struct text *text, int descriptor)
 
 bool lines_read_file(struct text *text, const char *path, struct error *error)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size > MOST_FILE_BYTES)) {
-        error_set(error, "%s: %s", path, S_ISREG(status.st_mode) ? strerror(EFBIG) : "not a regular file");
-        errno = EINVAL;
+    int descriptor = file_open(path, error);
+    if (descriptor < 0)
         return false;
-    }
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    bool is_read = descriptor >= 0 && read_all(text, descriptor);
+    bool is_read = read_all(text, descriptor);
     int cause = errno;
-    if (descriptor >= 0)
-        close(descriptor);
+    close(descriptor);
     if (!is_read)
         error_set(error, "%s: %s", path, strerror(cause));
     errno = cause;

@@ -1,6 +1,6 @@
 #include "base/spill.h"
 
-#include "base/error.h"
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -39,17 +39,6 @@ void spill_close(struct spill *spill)
     free(spill);
 }
 
-bool write_all_at(int descriptor, u64 offset, const void *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(descriptor, (const u8 *)bytes + done, size - done, (off_t)(offset + done));
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written < 0 ? 0 : (size_t)written;
-    }
-    return true;
-}
-
 u64 spill_reserve(struct spill *spill, u64 size)
 {
     return (spill->size += size) - size;
@@ -70,12 +59,8 @@ u64 spill_append(struct spill *spill, const void *bytes, size_t size)
 
 void spill_read(struct spill *spill, u64 offset, void *bytes, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(spill->descriptor, (u8 *)bytes + done, size - done, (off_t)(offset + done));
-        if (got == 0 || (got < 0 && errno != EINTR))
-            fatal("%s: cannot read a scratch file: %s", spill->directory, strerror(got ? errno : EIO));
-        done += got < 0 ? 0 : (size_t)got;
-    }
+    if (!read_all_at(spill->descriptor, offset, bytes, size))
+        fatal("%s: cannot read a scratch file: %s", spill->directory, strerror(errno));
 }
 
 int spill_descriptor(const struct spill *spill)

@@ -13,6 +13,3 @@ u64 spill_reserve(struct spill *spill, u64 size);
 void spill_write(struct spill *spill, u64 offset, const void *bytes, size_t size);
 void spill_read(struct spill *spill, u64 offset, void *bytes, size_t size);
 int spill_descriptor(const struct spill *spill);
-
-/* pwrite() until all is written. On failure errno tells the cause. */
-bool write_all_at(int descriptor, u64 offset, const void *bytes, size_t size);

@@ -5,9 +5,8 @@
  */
 #include "btree/sink.h"
 
-#include "base/error.h"
+#include "base/file.h"
 #include "base/memory.h"
-#include "base/spill.h"
 
 #include <errno.h>
 #include <linux/magic.h>
