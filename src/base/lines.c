@@ -64,8 +64,7 @@ static struct text take(struct text *text, size_t size)
 
 static bool take_prefix(struct text *text, const char *prefix)
 {
-    size_t size = strlen(prefix);
-    return text->size >= size && memcmp(text->at, prefix, size) == 0 && take(text, size).size;
+    return text_starts_with(*text, prefix) && take(text, strlen(prefix)).size;
 }
 
 static bool is_space(char character)

@@ -6,12 +6,7 @@
 
 #include "base/error.h"
 #include "base/problem.h"
-
-/* Not terminated. */
-struct text {
-    const char *at;
-    size_t size;
-};
+#include "base/text.h"
 
 /*
  * Reads a whole regular file, also one of /proc, which cannot be mapped. Free `text->at` with

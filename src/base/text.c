@@ -71,33 +71,34 @@ static size_t valid_prefix(const char *text, size_t size)
     return at;
 }
 
-char *text_repair(const char *text, size_t size)
+/* Copies the stretches that `prefix` measures, and writes each byte between them as \xNN. */
+static char *escape_between(const char *text, size_t size, size_t (*prefix)(const char *, size_t))
 {
-    if (valid_prefix(text, size) == size)
-        return NULL;
-    char *repaired = mem_alloc(size, sizeof "\\xff"), *end = repaired;
+    char *escaped = mem_alloc(size + 1, strlen("\\xff")), *end = escaped;
     for (size_t at = 0; at < size;) {
-        size_t length = valid_prefix(text + at, size - at);
+        size_t length = prefix(text + at, size - at);
         end = mempcpy(end, text + at, length);
         at += length;
         if (at < size)
             end += snprintf(end, sizeof "\\xff", "\\x%02x", (u8)text[at++]);
     }
     *end = '\0';
-    return repaired;
+    return escaped;
+}
+
+char *text_repair(const char *text, size_t size)
+{
+    return valid_prefix(text, size) == size ? NULL : escape_between(text, size, valid_prefix);
+}
+
+char *text_escape_bytes(const char *text, size_t size)
+{
+    return escape_between(text, size, text_safe_prefix);
 }
 
 char *text_escape(const char *text)
 {
-    char *escaped;
-    size_t size;
-    FILE *stream = open_memstream(&escaped, &size);
-    if (!stream)
-        mem_exhausted();
-    text_print(stream, text);
-    if (fclose(stream) != 0 || !escaped)
-        mem_exhausted();
-    return escaped;
+    return text_escape_bytes(text, strlen(text));
 }
 
 struct figure text_count(u64 count)
@@ -145,5 +146,13 @@ struct figure text_duration(u64 ns)
         snprintf(figure.text, sizeof figure.text, "%u min %u s", minutes, (u32)(seconds % 60));
     else
         snprintf(figure.text, sizeof figure.text, "%u h %u min", minutes / 60, minutes % 60);
+    return figure;
+}
+
+struct figure text_instant(u64 ns)
+{
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%09" PRIu64, ns / NS_PER_SECOND,
+             ns % NS_PER_SECOND);
     return figure;
 }

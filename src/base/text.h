@@ -1,9 +1,32 @@
-/* Text for people: untrusted strings made safe for a terminal, and figures made easy to read. */
+/* Text: comparing it, making it safe for a terminal, and figures that are easy to read. */
 #pragma once
 
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <string.h>
+
+/* Not terminated. */
+struct text {
+    const char *at;
+    size_t size;
+};
+
+static inline bool text_starts_with(struct text text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.at, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool text_ends_with(struct text text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    return text.size >= size && memcmp(text.at + text.size - size, suffix, size) == 0;
+}
+
+static inline bool text_equals(struct text text, const char *other)
+{
+    return text.size == strlen(other) && text_starts_with(text, other);
+}
 
 /*
  * The length of the UTF-8 character that `text` begins with, or 0 if it is invalid or cut short. `size` is
@@ -21,6 +44,7 @@ void text_print_bytes(FILE *stream, const char *text, size_t size);
 size_t text_safe_prefix(const char *text, size_t size);
 /* What text_print() would print, as a string to free(). */
 char *text_escape(const char *text) NEVER_NULL;
+char *text_escape_bytes(const char *text, size_t size) NEVER_NULL;
 /* A copy to free(), in which bytes that are not UTF-8 are \xNN; NULL if there are none. */
 char *text_repair(const char *text, size_t size);
 
@@ -32,6 +56,7 @@ struct figure {
 struct figure text_count(u64 count); /* 3,012,345 */
 struct figure text_size(u64 bytes);  /* 512 B, 2.60 MB, 65.2 MB, 277 GB: powers of 1000 */
 struct figure text_duration(u64 ns); /* 850 ns, 12.3 us, 150 ms, 1.25 s, 2 min 5 s, 3 h 20 min */
+struct figure text_instant(u64 ns);  /* 28153.494469820: in seconds, as perf shows it and --time takes it */
 
 /* "s" unless the count is 1. */
 static inline const char *text_plural(u64 count)

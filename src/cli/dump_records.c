@@ -33,8 +33,7 @@ static void print_origin(FILE *out, const struct record_origin *origin)
     char text[128] = "";
     int length = 0;
     if (origin->time_ns)
-        length += sprintf(text + length, " %" PRIu64 ".%09" PRIu64, origin->time_ns / NS_PER_SECOND,
-                          origin->time_ns % NS_PER_SECOND);
+        length += sprintf(text + length, " %s", text_instant(origin->time_ns).text);
     if (origin->cpu != -1)
         length += sprintf(text + length, " cpu %d", origin->cpu);
     if (origin->pid != -1 || origin->tid != -1)

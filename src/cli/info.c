@@ -12,7 +12,6 @@
 #include "perfdata/sideband.h"
 #include "timeline/timeline.h"
 
-#include <inttypes.h>
 #include <time.h>
 
 enum { MOST_PROBLEMS_OF_A_KIND = 10, MOST_STREAMS = 256 };
@@ -83,9 +82,8 @@ static void print_times(FILE *out, const struct recording *recording)
     struct time_span span = span_of_records(recording);
     if (!span.last_ns)
         return;
-    print_line(out, "perf time", "%" PRIu64 ".%09" PRIu64 " to %" PRIu64 ".%09" PRIu64 " (%s)",
-               span.first_ns / NS_PER_SECOND, span.first_ns % NS_PER_SECOND, span.last_ns / NS_PER_SECOND,
-               span.last_ns % NS_PER_SECOND, text_duration(span.last_ns - span.first_ns).text);
+    print_line(out, "perf time", "%s to %s (%s)", text_instant(span.first_ns).text,
+               text_instant(span.last_ns).text, text_duration(span.last_ns - span.first_ns).text);
 
     const struct wall_clock *clock = &recording_facts(recording)->wall_clock;
     time_t seconds = (time_t)((clock->wall_ns + span.first_ns - clock->clock_ns) / NS_PER_SECOND);

@@ -1,5 +1,6 @@
 #include "code/elf_search.h"
 
+#include "base/text.h"
 #include "code/dwarf_sections.h"
 
 #include <errno.h>
@@ -36,9 +37,9 @@ static bool is_known(const struct build_id *id)
 size_t path_length_undeleted(const char *path)
 {
     static const char suffix[] = " (deleted)";
-    size_t length = strlen(path), suffix_length = sizeof suffix - 1;
-    bool is_deleted = length > suffix_length && strcmp(path + length - suffix_length, suffix) == 0;
-    return is_deleted ? length - suffix_length : length;
+    struct text text = {path, strlen(path)};
+    return text.size > strlen(suffix) && text_ends_with(text, suffix) ? text.size - strlen(suffix)
+                                                                      : text.size;
 }
 
 void path_list_free(path_list *paths)

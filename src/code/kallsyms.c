@@ -22,11 +22,6 @@ void kallsyms_free(struct kallsyms *kallsyms)
     arena_free(&kallsyms->arena);
 }
 
-static bool is_word(struct text word, const char *wanted)
-{
-    return word.size == strlen(wanted) && memcmp(word.at, wanted, word.size) == 0;
-}
-
 static bool parse_symbol(void *context, struct text line)
 {
     struct parser *parser = context;
@@ -39,8 +34,8 @@ static bool parse_symbol(void *context, struct text line)
         return false;
     parser->has_modules |= symbol.is_in_module;
     parser->ends_outside_modules = !symbol.is_in_module;
-    parser->has_start |= is_word(name, "_stext");
-    parser->has_end |= is_word(name, "_etext");
+    parser->has_start |= text_equals(name, "_stext");
+    parser->has_end |= text_equals(name, "_etext");
     if (!strchr("TtWw", *type.at))
         return true;
     if (!symbol.address)
@@ -136,12 +131,6 @@ void kallsyms_slide(struct kallsyms *kallsyms, u64 slide)
     VEC_SORT(&kallsyms->symbols, compare_symbols);
 }
 
-static bool ends_with(const char *text, const char *suffix)
-{
-    size_t length = strlen(text), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
-}
-
 /* The linker's marks for the bounds of sections have the type of functions. */
 static bool is_mark(const char *name)
 {
@@ -151,8 +140,9 @@ static bool is_mark(const char *name)
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (strcmp(name, marks[i]) == 0)
             return true;
-    return ends_with(name, "_text_start") || ends_with(name, "_text_end") ||
-           strncmp(name, "__indirect_thunk_", 17) == 0;
+    struct text text = {name, strlen(name)};
+    return text_ends_with(text, "_text_start") || text_ends_with(text, "_text_end") ||
+           text_starts_with(text, "__indirect_thunk_");
 }
 
 void kallsyms_add_to(const struct kallsyms *kallsyms, struct symbol_table *table, u64 start, u64 end,

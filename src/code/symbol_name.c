@@ -1,78 +1,57 @@
 #include "code/symbol_name.h"
 
-#include <string.h>
+#include "base/text.h"
 
 /* Any number of symbols may share one huge name. */
 enum { MOST_BYTES_READ = 4096 };
 
-struct span {
-    const char *text;
-    size_t length;
-};
-
-static inline bool starts_with(struct span name, const char *prefix)
+static bool is_retpoline(struct text name)
 {
-    return name.length >= strlen(prefix) && memcmp(name.text, prefix, strlen(prefix)) == 0;
+    return (text_starts_with(name, "__x86_indirect_") && memmem(name.at, name.size, "_thunk", 6)) ||
+           text_starts_with(name, "__llvm_retpoline") || text_starts_with(name, "__llvm_external_retpoline");
 }
 
-static inline bool ends_with(struct span name, const char *suffix)
+static bool is_return_thunk(struct text name)
 {
-    size_t length = strlen(suffix);
-    return name.length >= length && memcmp(name.text + name.length - length, suffix, length) == 0;
+    return text_starts_with(name, "__x86_return_thunk") || text_equals(name, "__x86_return_skl") ||
+           text_equals(name, "call_depth_return_thunk") || text_equals(name, "its_return_thunk") ||
+           text_equals(name, "retbleed_return_thunk") || text_equals(name, "srso_return_thunk") ||
+           text_equals(name, "srso_alias_return_thunk");
 }
 
-static inline bool equals(struct span name, const char *text)
+static enum symbol_role role_of(struct text name)
 {
-    return name.length == strlen(text) && starts_with(name, text);
-}
-
-static bool is_retpoline(struct span name)
-{
-    return (starts_with(name, "__x86_indirect_") && memmem(name.text, name.length, "_thunk", 6)) ||
-           starts_with(name, "__llvm_retpoline") || starts_with(name, "__llvm_external_retpoline");
-}
-
-static bool is_return_thunk(struct span name)
-{
-    return starts_with(name, "__x86_return_thunk") || equals(name, "__x86_return_skl") ||
-           equals(name, "call_depth_return_thunk") || equals(name, "its_return_thunk") ||
-           equals(name, "retbleed_return_thunk") || equals(name, "srso_return_thunk") ||
-           equals(name, "srso_alias_return_thunk");
-}
-
-static enum symbol_role role_of(struct span name)
-{
-    if (ends_with(name, "@plt") || is_retpoline(name))
+    if (text_ends_with(name, "@plt") || is_retpoline(name))
         return SYMBOL_STUB;
-    if (equals(name, ".plt"))
+    if (text_equals(name, ".plt"))
         return SYMBOL_PLT_HEADER;
     if (is_return_thunk(name))
         return SYMBOL_RETURN_THUNK;
-    return equals(name, "__switch_to") ? SYMBOL_SWITCH_TO : SYMBOL_PLAIN;
+    return text_equals(name, "__switch_to") ? SYMBOL_SWITCH_TO : SYMBOL_PLAIN;
 }
 
-static bool is_setjmp(struct span name)
+static bool is_setjmp(struct text name)
 {
-    if (ends_with(name, "@plt"))
-        name.length -= strlen("@plt");
-    return equals(name, "setjmp") || equals(name, "_setjmp") || equals(name, "__setjmp") ||
-           equals(name, "sigsetjmp") || equals(name, "__sigsetjmp");
+    if (text_ends_with(name, "@plt"))
+        name.size -= strlen("@plt");
+    return text_equals(name, "setjmp") || text_equals(name, "_setjmp") || text_equals(name, "__setjmp") ||
+           text_equals(name, "sigsetjmp") || text_equals(name, "__sigsetjmp");
 }
 
-static size_t owner_length_of(struct span name)
+static size_t owner_length_of(struct text name)
 {
-    size_t before_digits = name.length;
-    while (before_digits && name.text[before_digits - 1] >= '0' && name.text[before_digits - 1] <= '9')
+    size_t before_digits = name.size;
+    while (before_digits && name.at[before_digits - 1] >= '0' && name.at[before_digits - 1] <= '9')
         before_digits--;
-    if (before_digits && before_digits < name.length && name.text[before_digits - 1] == '.')
-        name.length = before_digits - 1;
-    return ends_with(name, ".cold") ? name.length - strlen(".cold") : 0;
+    if (before_digits && before_digits < name.size && name.at[before_digits - 1] == '.')
+        name.size = before_digits - 1;
+    return text_ends_with(name, ".cold") ? name.size - strlen(".cold") : 0;
 }
 
 struct name_facts symbol_name_facts(const char *name)
 {
-    struct span span = {name, strnlen(name, MOST_BYTES_READ)};
-    return (struct name_facts){role_of(span), is_setjmp(span), (u32)span.length, (u32)owner_length_of(span)};
+    struct text text = {name, strnlen(name, MOST_BYTES_READ)};
+    return (struct name_facts){role_of(text), is_setjmp(text), (u32)text.size, (u32)owner_length_of(text)};
 }
 
 static size_t leading_underscores(const char *name)

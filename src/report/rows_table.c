@@ -38,36 +38,26 @@ char *table_raw_text(sqlite3_stmt *statement, int column)
     size_t size = (size_t)sqlite3_column_bytes(statement, column);
     if (!bytes)
         return mem_strdup("");
-    if (!is_blob && text_safe_prefix((const char *)bytes, size) == size)
-        return mem_strdup((const char *)bytes);
-
-    char *text;
-    size_t text_size;
-    FILE *stream = open_memstream(&text, &text_size);
-    if (!stream)
-        mem_exhausted();
-    if (is_blob)
-        for (size_t i = 0; i < size; i++)
-            fprintf(stream, "%02x", bytes[i]);
-    else
-        text_print_bytes(stream, (const char *)bytes, size);
-    if (fclose(stream) != 0)
-        mem_exhausted();
-    return text;
+    if (!is_blob)
+        return text_escape_bytes((const char *)bytes, size);
+    char *hex = mem_zalloc(size + 1, 2);
+    for (size_t i = 0; i < size; i++)
+        snprintf(hex + 2 * i, sizeof "ff", "%02x", bytes[i]);
+    return hex;
 }
 
 /* NULL if the unit has no form of its own. */
 static char *integer_text(i64 number, enum unit unit)
 {
     const char *sign = number < 0 ? "-" : "";
-    unsigned long long size = number < 0 ? -(u64)number : (u64)number;
+    u64 size = number < 0 ? -(u64)number : (u64)number;
     switch (unit) {
     case UNIT_COUNT:
         return mem_printf("%s%s", sign, text_count(size).text);
     case UNIT_DURATION:
         return mem_printf("%s%s", sign, number ? text_duration(size).text : "0");
     case UNIT_INSTANT:
-        return mem_printf("%s%llu.%09llu", sign, size / NS_PER_SECOND, size % NS_PER_SECOND);
+        return mem_printf("%s%s", sign, text_instant(size).text);
     case UNIT_ADDRESS:
         return mem_printf("0x%llx", (unsigned long long)number);
     default:

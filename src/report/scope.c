@@ -1,6 +1,6 @@
 #include "report/scope.h"
 
-#include "base/memory.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -131,11 +131,7 @@ bool scope_is_empty(const struct scope *scope, struct error *error)
         return error_set(error, "%s: has no calls to show; the query summary tells what it has", scope->path);
     if (!scope->is_clipped)
         return error_set(error, "%s: nothing ran in the part that was chosen", scope->path);
-    i64 first = database_meta(scope->database, "first_time"),
-        last = database_meta(scope->database, "last_time");
-    return error_set(error,
-                     "%s: nothing ran in the part that was chosen; the trace covers --time %" PRId64
-                     ".%09" PRId64 ",%" PRId64 ".%09" PRId64,
-                     scope->path, first / NS_PER_SECOND, first % NS_PER_SECOND, last / NS_PER_SECOND,
-                     last % NS_PER_SECOND);
+    return error_set(error, "%s: nothing ran in the part that was chosen; the trace covers --time %s,%s",
+                     scope->path, text_instant((u64)database_meta(scope->database, "first_time")).text,
+                     text_instant((u64)database_meta(scope->database, "last_time")).text);
 }

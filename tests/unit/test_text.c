@@ -57,6 +57,9 @@ static void figures_read_well(void **state)
     assert_string_equal(text_duration(150000000).text, "150 ms");
     assert_string_equal(text_duration(125000000000).text, "2 min 5 s");
     assert_string_equal(text_duration(12000000000000).text, "3 h 20 min");
+
+    assert_string_equal(text_instant(5).text, "0.000000005");
+    assert_string_equal(text_instant(UINT64_MAX).text, "18446744073.709551615");
 }
 
 int main(void)
