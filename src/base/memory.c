@@ -94,6 +94,11 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size)
     return size ? memcpy(copy, bytes, size) : copy;
 }
 
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return arena_copy(arena, text, strlen(text) + 1);
+}
+
 char *arena_strndup(struct arena *arena, const char *text, size_t most)
 {
     size_t length = strnlen(text, most);
@@ -106,7 +111,7 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     va_start(arguments, format);
     char *text = mem_vprintf(format, arguments);
     va_end(arguments);
-    char *copy = arena_copy(arena, text, strlen(text) + 1);
+    char *copy = arena_strdup(arena, text);
     free(text);
     return copy;
 }

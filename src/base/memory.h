@@ -31,6 +31,7 @@ struct arena {
 /* Zeroed, and aligned to 8 bytes. */
 void *arena_alloc(struct arena *arena, size_t size) NEVER_NULL;
 void *arena_copy(struct arena *arena, const void *bytes, size_t size) NEVER_NULL;
+char *arena_strdup(struct arena *arena, const char *text) NEVER_NULL;
 /* Copies up to `most` bytes, stopping at a NUL, and terminates the copy. */
 char *arena_strndup(struct arena *arena, const char *text, size_t most) NEVER_NULL;
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3) NEVER_NULL;

@@ -31,6 +31,12 @@ static inline u64 max_u64(u64 a, u64 b)
     return a > b ? a : b;
 }
 
+/* Where a range ends that damaged input may have let pass the top of the address space. */
+static inline u64 range_end(u64 start, u64 size)
+{
+    return start + min_u64(size, UINT64_MAX - start);
+}
+
 /* For qsort: negative, zero or positive. */
 static inline int compare_u64(u64 a, u64 b)
 {

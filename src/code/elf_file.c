@@ -80,7 +80,6 @@ static struct elf_section read_section(const struct elf_file *file, size_t index
         .offset = header.sh_offset,
         .size = header.sh_size,
         .alignment = header.sh_addralign,
-        .entry_size = header.sh_entsize,
         .bytes = header.sh_type == SHT_NOBITS ? NULL : bytes_at(file, header.sh_offset, header.sh_size),
     };
 }

@@ -22,7 +22,7 @@ struct elf_segment {
 struct elf_section {
     const char *name;
     u32 type, link, info;
-    u64 flags, address, offset, size, alignment, entry_size;
+    u64 flags, address, offset, size, alignment;
     const u8 *bytes; /* NULL if the file does not hold them all */
 };
 

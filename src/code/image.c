@@ -100,7 +100,7 @@ void image_fail(struct image *image, enum problem_kind problem, const char *reme
     char *text = mem_vprintf(format, arguments);
     va_end(arguments);
     image->problem = problem;
-    image->problem_text = arena_copy(image_arena(image), text, strlen(text) + 1);
+    image->problem_text = arena_strdup(image_arena(image), text);
     image->remedy = remedy;
     free(text);
 }

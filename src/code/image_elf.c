@@ -72,7 +72,7 @@ void image_use_elf(struct image *image, struct elf_file *file, const char *root_
 {
     struct image_state *state = image_state_of(image);
     state->elf = file;
-    state->root_dir = root_dir ? arena_printf(&state->arena, "%s", root_dir) : NULL;
+    state->root_dir = root_dir ? arena_strdup(&state->arena, root_dir) : NULL;
     image->found_at = file->path;
     image->bits = file->machine == EM_X86_64 ? 64 : file->bits;
     if (!image->build_id.size)

@@ -57,9 +57,9 @@ static struct elf_image *add_elf_image(struct image_set *set, const struct wante
     static const struct image_loader loader = {.load = load_elf};
     struct elf_image *item = arena_alloc(&set->arena, sizeof *item);
     item->wanted = (struct wanted_elf){
-        .path = arena_printf(&set->arena, "%s", wanted->path),
+        .path = arena_strdup(&set->arena, wanted->path),
         .build_id = wanted->build_id,
-        .root_dir = arena_printf(&set->arena, "%s", wanted->root_dir),
+        .root_dir = arena_strdup(&set->arena, wanted->root_dir),
     };
     const char *path = arena_strndup(&set->arena, wanted->path, path_length_undeleted(wanted->path));
     const char *slash = strrchr(path, '/');

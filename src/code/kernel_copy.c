@@ -18,15 +18,6 @@ void kernel_copy_free(struct kernel_copy *copy)
     *copy = (struct kernel_copy){0};
 }
 
-const u8 *kernel_copy_code(const struct kernel_copy *copy, u64 address, u64 *size)
-{
-    const struct elf_segment *segment = copy->kcore ? elf_file_segment_at(copy->kcore, address) : NULL;
-    if (!segment || address - segment->address >= segment->file_size)
-        return NULL;
-    *size = segment->file_size - (address - segment->address);
-    return copy->kcore->bytes + segment->offset + (address - segment->address);
-}
-
 static char *path_beside(const char *path, const char *name)
 {
     const char *slash = strrchr(path, '/');

@@ -23,6 +23,3 @@ void kernel_copy_find_kallsyms(struct kernel_copy *copy, const struct kernel_wan
                                const struct search_places *places, problem_list *problems);
 
 void kernel_copy_free(struct kernel_copy *copy);
-
-/* What kcore holds from an address on; NULL if nothing. */
-const u8 *kernel_copy_code(const struct kernel_copy *copy, u64 address, u64 *size);

@@ -23,13 +23,14 @@ static struct image *add_part(struct part part, const char *short_name, const ch
 
 static bool use_kcore(struct image *image, const struct part *part)
 {
-    const struct kernel_copy *copy = &part->kernel->copy;
-    image->bytes = kernel_copy_code(copy, part->start, &image->size);
-    if (!image->bytes)
+    const struct elf_file *kcore = part->kernel->copy.kcore;
+    struct cursor code = kcore ? elf_file_cursor_at(kcore, part->start) : (struct cursor){0};
+    if (!code.size)
         return false;
-    image->size = min_u64(image->size, part->end - part->start);
-    image->bits = copy->kcore->bits;
-    image->found_at = copy->kcore->path;
+    image->bytes = code.start;
+    image->size = min_u64(code.size, part->end - part->start);
+    image->bits = kcore->bits;
+    image->found_at = kcore->path;
     return true;
 }
 

@@ -52,11 +52,6 @@ void symbol_table_close(struct symbol_table *table)
     free(table);
 }
 
-static u64 add_saturating(u64 a, u64 b)
-{
-    return a + min_u64(b, UINT64_MAX - a);
-}
-
 void symbol_table_add(struct symbol_table *table, const struct symbol_entry *entry)
 {
     if (table->candidates.count == UINT32_MAX)
@@ -64,7 +59,7 @@ void symbol_table_add(struct symbol_table *table, const struct symbol_entry *ent
     u64 limit = entry->limit > entry->start ? entry->limit : 0;
     VEC_PUSH(&table->candidates, (struct candidate){
                                      .start = entry->start,
-                                     .end = entry->size ? add_saturating(entry->start, entry->size) : limit,
+                                     .end = entry->size ? range_end(entry->start, entry->size) : limit,
                                      .name = entry->name,
                                      .unit = entry->unit,
                                      .binding = entry->binding,
@@ -151,7 +146,7 @@ static void add_symbol(struct finishing *finishing, const struct candidate *best
     struct symbol *symbol = &table->symbols[table->symbol_count++];
     *symbol = (struct symbol){
         .start = best->start,
-        .end = best->end ? best->end : add_saturating(best->start, LAST_SYMBOL_REACH),
+        .end = best->end ? best->end : range_end(best->start, LAST_SYMBOL_REACH),
         .name = best->name ? best->name : make_up_name(table, best->start),
         .image = table->image,
         .function = symbol,

@@ -60,7 +60,7 @@ static struct flame_node *child_named(struct builder *builder, struct flame_node
     u64 hash = hash_text(name) ^ hash_bytes(&address, sizeof address);
     struct flame_node *node = hash_find(&builder->children, hash, is_same_child, &wanted);
     if (!node) {
-        wanted.name = arena_copy(&builder->flame->arena, name, strlen(name) + 1);
+        wanted.name = arena_strdup(&builder->flame->arena, name);
         node = arena_copy(&builder->flame->arena, &wanted, sizeof wanted);
         hash_add(&builder->children, hash, node);
         VEC_PUSH(&builder->flame->nodes, node);

@@ -109,9 +109,9 @@ static void take_thread(void *context, sqlite3_stmt *row)
     track->thread_id = sqlite3_column_int64(row, 0);
     track->pid = pid > 0 ? pid : FIRST_SPARE_ID + (pid < 0);
     track->tid = keeps_tid ? tid : FIRST_SPARE_ID + 2 + (i64)(u32)track->thread_id;
-    track->name = keeps_tid ? arena_printf(&printer->arena, "%s", row_text(row, 4))
+    track->name = keeps_tid ? arena_strdup(&printer->arena, row_text(row, 4))
                             : arena_printf(&printer->arena, "%s (tid %" PRId64 ")", row_text(row, 4), tid);
-    track->process_name = arena_printf(&printer->arena, "%s", row_text(row, 5));
+    track->process_name = arena_strdup(&printer->arena, row_text(row, 5));
     hash_add(&printer->tracks_by_thread, hash_bytes(&track->thread_id, sizeof track->thread_id), track);
     VEC_PUSH(&printer->tracks, track);
 }

@@ -151,11 +151,6 @@ static int compare_mappings(const void *left, const void *right)
     return a->moment != b->moment ? compare_u64(a->moment, b->moment) : compare_u64(a->order, b->order);
 }
 
-static int compare_bounds(const void *a, const void *b)
-{
-    return compare_u64(*(const u64 *)a, *(const u64 *)b);
-}
-
 static void collect_bounds(struct address_map *map)
 {
     VEC_RESERVE(&map->bounds, 2 * map->mappings.count);
@@ -163,7 +158,7 @@ static void collect_bounds(struct address_map *map)
         VEC_PUSH(&map->bounds, mapping->start);
         VEC_PUSH(&map->bounds, mapping->end);
     }
-    VEC_SORT(&map->bounds, compare_bounds);
+    VEC_SORT(&map->bounds, compare_u64_at);
     size_t kept = 0;
     VEC_EACH (bound, &map->bounds)
         if (!kept || *bound != map->bounds.items[kept - 1])

@@ -29,9 +29,3 @@ const struct build_id *catalog_mapped_build_id(const struct catalog *catalog, co
 
 /* Where a machine's files are, if not under symfs or at their own paths; or NULL. */
 const char *catalog_root(const struct catalog *catalog, const struct machine *machine);
-
-/* Where a range ends that a damaged record may have let pass the top of the address space. */
-static inline u64 range_end(u64 start, u64 size)
-{
-    return start + min_u64(size, UINT64_MAX - start);
-}
