@@ -16,7 +16,7 @@ struct error {
 /* Returns false, so that a caller can `return error_set(...)`. */
 bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Prints "pt2db: MESSAGE", runs the cleanup and exits with status 1. Any thread may call it. */
+/* Runs the cleanup, prints "pt2db: MESSAGE" and exits with status 1. Any thread may call it. */
 _Noreturn void fatal(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* As fatal(), for a signal handler. */

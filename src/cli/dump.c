@@ -9,9 +9,7 @@
 
 #include <inttypes.h>
 
-/*
- * Leads from the bytes that a record carries to their extents, which know of padding, losses and neighbours.
- */
+/* Leads from the bytes of a record to their extents, which know of padding, losses and neighbours. */
 struct placed_extent {
     u64 address; /* the key */
     size_t stream, index;

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-enum { SHOWN_BYTES = 11, BTS_PREDICTED = 1 << 4 }; /* only a PSB is longer */
+enum { SHOWN_BYTES = 11 }; /* only a PSB is longer */
+enum { BTS_PREDICTED = 1 << 4 };
 
 static const char *const packet_names[] = {
     [PT_BAD] = "not a packet",

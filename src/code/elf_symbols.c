@@ -18,10 +18,7 @@ static bool is_function(const GElf_Sym *symbol)
     return GELF_ST_TYPE(symbol->st_info) == STT_FUNC || GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
 }
 
-/*
- * Hidden labels are the markers of annobin, and those with a $ say what kind of bytes follow on Arm and
- * RISC-V.
- */
+/* Hidden labels are annobin's markers; those with a $ tell what kind of bytes follow on Arm and RISC-V. */
 static bool is_code_label(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
 {
     const struct elf_section *section = section_of(file, symbol);

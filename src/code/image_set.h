@@ -27,9 +27,7 @@ struct image_loader {
     void (*load)(struct image *image, void *context);
     /* Optional. Runs when the set closes, whether or not the image was loaded. */
     void (*release)(void *context);
-    /*
-     * Optional: stands in for DWARF. `line` comes zeroed. Any thread may call it, once the image is loaded.
-     */
+    /* Optional: stands in for DWARF. `line` comes zeroed. Any thread may call it after the load. */
     void (*find_line)(void *context, u64 offset, struct source_line *line);
 };
 

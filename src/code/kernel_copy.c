@@ -1,6 +1,4 @@
-/*
- * A copy is of the recording's boot if it has the anchor symbol where the recording has, as KASLR moves it.
- */
+/* KASLR moves the anchor symbol, so a copy that has it where the recording does is of the same boot. */
 #include "code/kernel_copy.h"
 
 #include <dirent.h>

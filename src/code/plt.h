@@ -16,8 +16,5 @@ void plt_namer_close(struct plt_namer *namer);
 
 void plt_name_sections(struct plt_namer *namer);
 
-/*
- * For a file without section headers: names the entries of what .eh_frame takes for a function, if it is a
- * PLT.
- */
+/* For a file without section headers: names the entries of a function of .eh_frame, if it is a PLT. */
 void plt_name_if_found(struct plt_namer *namer, u64 address, u64 size);

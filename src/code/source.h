@@ -1,6 +1,6 @@
 /*
- * Source lines and inlined functions, as `addr2line -f -i` gives them. Both calls want a loaded image, and
- * any number of threads may make them at once, also for one image. Without DWARF they do nothing.
+ * Source lines and inlined functions, as `addr2line -f -i` gives them. These calls want a loaded image, and
+ * any number of threads may make them at once, also for one image. An image may have no lines at all.
  */
 #pragma once
 

@@ -80,9 +80,8 @@ static struct flame_node *parent_of(struct builder *builder, sqlite3_stmt *row)
 {
     i64 id = sqlite3_column_int64(row, PARENT_PATH_ID);
     struct flame_node *parent = path_with(builder, row, sqlite3_column_int64(row, COMM_ID), id)->node;
-    if (!parent)
-        parent = path_with(builder, row, ANY_COMM, id)
-                     ->node; /* around an exec, a caller may have another command */
+    if (!parent) /* around an exec, a caller may have another command */
+        parent = path_with(builder, row, ANY_COMM, id)->node;
     if (parent)
         return parent;
     if (builder->flame->call_id)

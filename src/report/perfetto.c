@@ -128,8 +128,8 @@ static struct track *track_of(const struct printer *printer, sqlite3_stmt *row)
 /* The last column is a least length, for a frame whose samples are not known. */
 static const char CALLS[] =
     "SELECT thread_id, calls.id, last_descendant_id, "
-    "       (SELECT name FROM call_paths JOIN symbols ON symbols.id = symbol_id WHERE call_paths.id = "
-    "call_path_id), "
+    "       (SELECT name FROM call_paths JOIN symbols ON symbols.id = symbol_id "
+    "        WHERE call_paths.id = call_path_id), "
     "       CASE WHEN :has_time THEN call_time WHEN call_id THEN call_id ELSE return_id - branch_count END, "
     "       CASE WHEN :has_time THEN return_time ELSE return_id END, "
     "       CASE WHEN :has_time THEN 0 ELSE branch_count END "
@@ -180,8 +180,8 @@ static const char MARKERS[] =
     "SELECT thread_id, CASE WHEN :has_time THEN time ELSE samples.id END, 'ptwrite ' || payload, "
     "       printf('0x%x', payload) "
     "FROM ptwrite CROSS JOIN samples ON samples.id = ptwrite.id "
-    "WHERE ptwrite.id BETWEEN :first_sample AND :last_sample AND +time BETWEEN :from AND :to ORDER BY "
-    "ptwrite.id";
+    "WHERE ptwrite.id BETWEEN :first_sample AND :last_sample AND +time BETWEEN :from AND :to "
+    "ORDER BY ptwrite.id";
 
 static const char HOLES[] =
     "SELECT thread_id, CASE WHEN :has_time THEN time ELSE sample_id END, 'hole: ' || kind, message "
@@ -189,9 +189,9 @@ static const char HOLES[] =
     "  AND (:has_time AND thread_id = 0 OR sample_id BETWEEN :first_sample AND :last_sample) ORDER BY id";
 
 /* All of them, since a wait may begin before the scope or end after it. */
-static const char SWITCHES[] = "SELECT CASE WHEN flags & 1 THEN thread_out_id ELSE thread_in_id END, time, "
-                               "flags, cpu FROM context_switches "
-                               "WHERE :has_time AND time > 0 ORDER BY time, id";
+static const char SWITCHES[] =
+    "SELECT CASE WHEN flags & 1 THEN thread_out_id ELSE thread_in_id END, time, flags, cpu "
+    "FROM context_switches WHERE :has_time AND time > 0 ORDER BY time, id";
 
 static void print_note(struct printer *printer, sqlite3_stmt *row, const char *category, const char *key)
 {

@@ -12,9 +12,6 @@
 
 #include <stdio.h>
 
-/*
- * Leaves out the calls that are shorter than `shortest_ns`, and counts the others. Prints nothing if it is
- * empty.
- */
+/* Leaves out calls shorter than `shortest_ns`, and counts the others. An empty timeline is an error. */
 bool perfetto_print(FILE *out, const struct scope *scope, u64 shortest_ns, u64 *call_count,
                     struct error *error);

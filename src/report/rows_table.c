@@ -1,7 +1,4 @@
-/*
- * The first rows are held back and settle the columns' widths. A later or very long value overflows; none is
- * cut.
- */
+/* The first rows are held back and settle the widths. A later or very long value overflows; none is cut. */
 #include "report/rows_table.h"
 
 #include "base/text.h"

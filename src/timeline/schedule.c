@@ -1,6 +1,4 @@
-/*
- * A real switch leaves up to three records on its CPU: outgoing, ITRACE_START, incoming. They make one turn.
- */
+/* A switch leaves up to three records on its CPU: outgoing, ITRACE_START, incoming. They make one turn. */
 #include "timeline/schedule.h"
 
 #include "base/sorted.h"

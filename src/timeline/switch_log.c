@@ -1,7 +1,4 @@
-/*
- * An entry is five numbers, each in groups of seven bits from the lowest. Its time counts from the last
- * one's.
- */
+/* An entry is five numbers, in groups of seven bits from the lowest. Its time is since the last entry. */
 #include "timeline/switch_log.h"
 
 enum { GROUP_BITS = 7, MORE = 1 << GROUP_BITS };
