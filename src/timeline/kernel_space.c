@@ -10,18 +10,17 @@
 #include <stdatomic.h>
 #include <string.h>
 
-void kernel_space_open(struct kernel_space *space, const struct catalog *catalog,
-                       const struct machine *machine)
+void kernel_space_open(struct kernel_space *space, const struct finder *finder, const struct machine *machine)
 {
-    const struct timeline_options *options = &catalog->options;
+    const struct timeline_options *options = &finder->options;
     bool is_guest = machine->pid >= 0;
-    *space = (struct kernel_space){.catalog = catalog, .machine = machine, .lowest_address = 1ull << 63};
+    *space = (struct kernel_space){.finder = finder, .machine = machine, .lowest_address = 1ull << 63};
     pthread_mutex_init(&space->lock, NULL);
     space->wanted = (struct kernel_wanted){
         .is_guest = is_guest,
-        .release = is_guest ? NULL : recording_facts(catalog->recording)->os_release,
-        .kcore_dir = recording_kcore_dir(catalog->recording, machine->pid),
-        .root_dir = catalog_root(catalog, machine),
+        .release = is_guest ? NULL : recording_facts(finder->recording)->os_release,
+        .kcore_dir = recording_kcore_dir(finder->recording, machine->pid),
+        .root_dir = finder_root(finder, machine),
         .vmlinux = is_guest ? options->guest_vmlinux : options->vmlinux,
         .kallsyms = is_guest ? options->guest_kallsyms : options->kallsyms,
     };
@@ -87,7 +86,7 @@ void kernel_space_add(struct kernel_space *space, const struct sideband *record)
 /* The header has it under the kernel's name, or under the path of the vmlinux that the recorder found. */
 static void find_build_id(struct kernel_space *space)
 {
-    const struct recording_facts *facts = recording_facts(space->catalog->recording);
+    const struct recording_facts *facts = recording_facts(space->finder->recording);
     for (size_t i = 0; i < facts->build_ids.count; i++) {
         const struct recorded_build_id *entry = &facts->build_ids.items[i];
         bool is_kernel_mode = entry->cpu_mode == CPU_MODE_KERNEL || entry->cpu_mode == CPU_MODE_GUEST_KERNEL;
@@ -117,7 +116,7 @@ static struct mapping mapping_of_part(struct kernel_space *space, const struct s
         mapping.start = mmap->start;
         mapping.end = range_end(mmap->start, mmap->size);
         mapping.image = kernel_add_module(space->kernel, mmap->path,
-                                          catalog_mapped_build_id(space->catalog, space->machine, mmap),
+                                          finder_mapped_build_id(space->finder, space->machine, mmap),
                                           mapping.start, mapping.end);
     }
     mapping.bias = -mapping.start;
@@ -127,7 +126,7 @@ static struct mapping mapping_of_part(struct kernel_space *space, const struct s
 static void make_images(struct kernel_space *space)
 {
     find_build_id(space);
-    space->kernel = kernel_open(space->catalog->images, space->catalog->log, &space->wanted);
+    space->kernel = kernel_open(space->finder->images, space->finder->log, &space->wanted);
     VEC_EACH (record, &space->parts)
         VEC_PUSH(&space->part_mappings, mapping_of_part(space, record));
     VEC_FREE(&space->parts);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "code/kernel.h"
-#include "timeline/catalog.h"
+#include "timeline/finder.h"
 #include "timeline/regions.h"
 
 #include <pthread.h>
@@ -16,7 +16,7 @@ struct poke {
 };
 
 struct kernel_space {
-    const struct catalog *catalog;
+    const struct finder *finder;
     const struct machine *machine;
     u64 lowest_address; /* below 2^63 only for a 32-bit kernel */
     bool has_records;
@@ -32,7 +32,7 @@ struct kernel_space {
     _Atomic bool has_map;
 };
 
-void kernel_space_open(struct kernel_space *space, const struct catalog *catalog,
+void kernel_space_open(struct kernel_space *space, const struct finder *finder,
                        const struct machine *machine);
 void kernel_space_close(struct kernel_space *space);
 

@@ -22,7 +22,7 @@ static struct space *begin_space(struct spaces *spaces, const struct thread *thr
     struct life *process = life_of(thread->process);
     struct space *space = arena_alloc(&spaces->arena, sizeof *space);
     space->anonymous = (struct anonymous_memory){.pid = thread->pid,
-                                                 .root_dir = catalog_root(spaces->catalog, thread->machine)};
+                                                 .root_dir = finder_root(spaces->finder, thread->machine)};
     VEC_PUSH(&spaces->all, space);
     struct tenancy tenancy = {process->spaces.count ? moment : 0, space};
     VEC_PUSH(&process->spaces, tenancy);
@@ -79,20 +79,20 @@ static bool is_same_jitdump(const void *item, const void *key)
 static void add_jitdump(struct spaces *spaces, struct space *space, const struct machine *machine,
                         const struct sideband *record)
 {
-    const struct catalog *catalog = spaces->catalog;
+    const struct finder *finder = spaces->finder;
     struct jitdump_key key = {machine, record->mmap.path};
     struct known_jitdump *known = hash_find(&spaces->jitdumps, hash_text(key.path), is_same_jitdump, &key);
     if (!known) {
         known = arena_alloc(&spaces->arena, sizeof *known);
         known->machine = machine;
-        known->jit = jit_image_open(catalog->images, catalog->log, key.path, catalog_root(catalog, machine));
+        known->jit = jit_image_open(finder->images, finder->log, key.path, finder_root(finder, machine));
         hash_add(&spaces->jitdumps, hash_text(key.path), known);
     }
     if (known->last_user == space)
         return;
     known->last_user = space;
     space->anonymous.jitdump = known->jit->image;
-    jit_mappings_add(&space->map, known->jit, catalog->recording, record, catalog->log);
+    jit_mappings_add(&space->map, known->jit, finder->recording, record, finder->log);
 }
 
 static bool is_anonymous(const struct sideband_mmap *mmap)
@@ -106,47 +106,47 @@ static bool is_anonymous(const struct sideband_mmap *mmap)
 }
 
 /* All kinds of vDSO are mapped as "[vdso]", but each has a name of its own among the build-ids. */
-static struct image *vdso_image(const struct catalog *catalog, const struct machine *machine,
+static struct image *vdso_image(const struct finder *finder, const struct machine *machine,
                                 const struct sideband_mmap *mmap)
 {
-    const char *arch = recording_facts(catalog->recording)->arch, *name = mmap->path;
+    const char *arch = recording_facts(finder->recording)->arch, *name = mmap->path;
     if (mmap->start <= UINT32_MAX && arch && strcmp(arch, "x86_64") == 0) {
-        bool is_x32 = !catalog_build_id(catalog, machine, "[vdso32]") &&
-                      catalog_build_id(catalog, machine, "[vdsox32]");
+        bool is_x32 =
+            !finder_build_id(finder, machine, "[vdso32]") && finder_build_id(finder, machine, "[vdsox32]");
         name = is_x32 ? "[vdsox32]" : "[vdso32]";
     }
     const struct build_id *id =
-        mmap->build_id.size ? &mmap->build_id : catalog_build_id(catalog, machine, name);
-    return image_set_elf(catalog->images, name, id, NULL);
+        mmap->build_id.size ? &mmap->build_id : finder_build_id(finder, machine, name);
+    return image_set_elf(finder->images, name, id, NULL);
 }
 
-static struct image *file_image(const struct catalog *catalog, const struct machine *machine,
+static struct image *file_image(const struct finder *finder, const struct machine *machine,
                                 const struct sideband_mmap *mmap)
 {
     /* perf inject can write a relative path, which perf then looks for under symfs. */
-    bool is_relative = *mmap->path != '/' && *mmap->path != '[' && catalog->options.symfs;
+    bool is_relative = *mmap->path != '/' && *mmap->path != '[' && finder->options.symfs;
     char *rooted = is_relative ? mem_printf("/%s", mmap->path) : NULL;
     struct image *image =
-        image_set_elf(catalog->images, rooted ? rooted : mmap->path,
-                      catalog_mapped_build_id(catalog, machine, mmap), catalog_root(catalog, machine));
+        image_set_elf(finder->images, rooted ? rooted : mmap->path,
+                      finder_mapped_build_id(finder, machine, mmap), finder_root(finder, machine));
     free(rooted);
     return image;
 }
 
-static void map_file(struct mapping *mapping, const struct catalog *catalog, const struct machine *machine,
+static void map_file(struct mapping *mapping, const struct finder *finder, const struct machine *machine,
                      const struct sideband_mmap *mmap)
 {
     bool is_vdso = strcmp(mmap->path, "[vdso]") == 0;
     mapping->kind = jit_image_is_injected(mmap->path) ? MAPPING_JIT : MAPPING_FILE;
-    mapping->image = (is_vdso ? vdso_image : file_image)(catalog, machine, mmap);
+    mapping->image = (is_vdso ? vdso_image : file_image)(finder, machine, mmap);
     /* Old kernels give the vDSO's address as its offset. */
     mapping->bias = (is_vdso ? 0 : mmap->file_offset) - mmap->start;
 }
 
-static void map_anonymous(struct mapping *mapping, const struct catalog *catalog, struct space *space)
+static void map_anonymous(struct mapping *mapping, const struct finder *finder, struct space *space)
 {
     if (!space->anonymous_image)
-        space->anonymous_image = perf_map_image(catalog->images, catalog->log, &space->anonymous);
+        space->anonymous_image = perf_map_image(finder->images, finder->log, &space->anonymous);
     mapping->kind = MAPPING_ANONYMOUS;
     mapping->image = space->anonymous_image;
 }
@@ -163,11 +163,11 @@ void spaces_map(struct spaces *spaces, const struct thread *thread, const struct
     };
     /* A runtime that makes its code writable for a while has not taken it away. */
     if (is_anonymous(mmap) && (mmap->is_executable || space->anonymous.jitdump))
-        map_anonymous(&mapping, spaces->catalog, space);
+        map_anonymous(&mapping, spaces->finder, space);
     else if (jit_image_is_dump(mmap->path))
         add_jitdump(spaces, space, thread->machine, record);
     else if (mmap->is_executable)
-        map_file(&mapping, spaces->catalog, thread->machine, mmap);
+        map_file(&mapping, spaces->finder, thread->machine, mmap);
     address_map_add(&space->map, &mapping);
 }
 

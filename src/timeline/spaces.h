@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "timeline/catalog.h"
+#include "timeline/finder.h"
 #include "timeline/regions.h"
 #include "timeline/threads.h"
 
 /* The rest starts as zero. */
 struct spaces {
-    const struct catalog *catalog;
+    const struct finder *finder;
     VEC(struct space *) all; /* parents before their children */
     struct hash_set jitdumps;
     struct arena arena;

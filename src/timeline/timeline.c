@@ -22,7 +22,7 @@ struct system {
 };
 
 struct timeline {
-    struct catalog catalog;
+    struct finder finder;
     struct regions *regions;
     struct spaces spaces;
     struct schedule schedule;
@@ -40,7 +40,7 @@ struct timeline {
 
 static const char *find_guest_root(struct timeline *timeline, i32 pid)
 {
-    const char *mount = timeline->catalog.options.guest_mount;
+    const char *mount = timeline->finder.options.guest_mount;
     const char *root = mount && pid > 0 ? arena_printf(&timeline->arena, "%s/%d", mount, pid) : NULL;
     return root && access(root, F_OK) == 0 ? root : NULL;
 }
@@ -53,7 +53,7 @@ static struct system *meet_system(struct timeline *timeline, i32 pid)
         return system;
     system = arena_alloc(&timeline->arena, sizeof *system);
     system->machine = (struct machine){.pid = pid, .root_dir = find_guest_root(timeline, pid)};
-    kernel_space_open(&system->kernel, &timeline->catalog, &system->machine);
+    kernel_space_open(&system->kernel, &timeline->finder, &system->machine);
     hash_add(&timeline->systems_by_pid, hash, system);
     VEC_PUSH(&timeline->systems, system);
     return system;
@@ -182,9 +182,9 @@ struct timeline *timeline_build(const struct recording *recording, const struct 
 {
     struct timeline *timeline = mem_zalloc(1, sizeof *timeline);
     pthread_mutex_init(&timeline->lock, NULL);
-    catalog_open(&timeline->catalog, recording, options);
+    finder_open(&timeline->finder, recording, options);
     timeline->regions = regions_open();
-    timeline->spaces.catalog = &timeline->catalog;
+    timeline->spaces.finder = &timeline->finder;
     timeline->schedule.threads = &timeline->threads;
     timeline->schedule.is_timed = recording_is_timed(recording);
     timeline->host = meet_system(timeline, HOST_PID);
@@ -194,8 +194,8 @@ struct timeline *timeline_build(const struct recording *recording, const struct 
     spaces_finish(&timeline->spaces);
     VEC_EACH (system, &timeline->systems)
         kernel_space_finish(&(*system)->kernel);
-    for (size_t i = 0, count = image_set_count(timeline->catalog.images); i < count; i++)
-        VEC_PUSH(&timeline->images, image_set_at(timeline->catalog.images, i));
+    for (size_t i = 0, count = image_set_count(timeline->finder.images); i < count; i++)
+        VEC_PUSH(&timeline->images, image_set_at(timeline->finder.images, i));
     return timeline;
 }
 
@@ -203,7 +203,7 @@ void timeline_free(struct timeline *timeline)
 {
     if (!timeline)
         return;
-    catalog_close(&timeline->catalog);
+    finder_close(&timeline->finder);
     regions_close(timeline->regions);
     spaces_free(&timeline->spaces);
     schedule_free(&timeline->schedule);
@@ -220,7 +220,7 @@ void timeline_free(struct timeline *timeline)
 
 const problem_list *timeline_problems(struct timeline *timeline)
 {
-    return problem_log_sorted(timeline->catalog.log);
+    return problem_log_sorted(timeline->finder.log);
 }
 
 struct image *const *timeline_images(struct timeline *timeline, size_t *count)
@@ -302,7 +302,7 @@ struct code_lease timeline_code(struct timeline *timeline, const struct thread *
         return kernel_space_code(kernel, timeline->regions, address, moment);
 
     const struct life *host = life_of(thread)->host;
-    const struct thread *owner = host && timeline->catalog.options.guest_code ? &host->thread : thread;
+    const struct thread *owner = host && timeline->finder.options.guest_code ? &host->thread : thread;
     struct code_lease lease = spaces_code(timeline->regions, owner, address, moment);
     if (!lease.region && lease.until == MOMENT_NEVER && address >= kernel->lowest_address)
         return kernel_space_code(kernel, timeline->regions, address, moment);
