@@ -25,8 +25,7 @@ static bool check_file(const char *path, struct error *error)
     return true;
 }
 
-/* Runs a statement whose answer is at most one number, with `text` as its parameter unless that is NULL. */
-static bool ask(sqlite3 *database, const char *sql, const char *text, i64 *number)
+bool database_ask(sqlite3 *database, const char *sql, const char *text, i64 *number)
 {
     sqlite3_stmt *statement;
     if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
@@ -40,8 +39,8 @@ static bool ask(sqlite3 *database, const char *sql, const char *text, i64 *numbe
 static bool check_format(sqlite3 *database, const char *path, struct error *error)
 {
     i64 application, version, relations;
-    if (!ask(database, "PRAGMA application_id", NULL, &application) ||
-        !ask(database, "PRAGMA user_version", NULL, &version)) {
+    if (!database_ask(database, "PRAGMA application_id", NULL, &application) ||
+        !database_ask(database, "PRAGMA user_version", NULL, &version)) {
         if (sqlite3_errcode(database) == SQLITE_NOTADB)
             return error_set(error, "%s: not a database; if it is a recording, convert it first", path);
         return error_set(error, "%s: %s", path, sqlite3_errmsg(database));
@@ -51,7 +50,7 @@ static bool check_format(sqlite3 *database, const char *path, struct error *erro
     if (version > FORMAT_VERSION)
         return error_set(error, "%s: has format %lld, and this pt2db reads up to %d; use a newer pt2db", path,
                          (long long)version, FORMAT_VERSION);
-    if (!ask(database, "SELECT count(*) FROM sqlite_schema", NULL, &relations))
+    if (!database_ask(database, "SELECT count(*) FROM sqlite_schema", NULL, &relations))
         return error_set(error, "%s: %s", path, sqlite3_errmsg(database));
     return true;
 }
@@ -104,7 +103,7 @@ bool database_attach(sqlite3 *database, const char *path, const char *schema, st
     char *literal = literal_path(path);
     i64 nothing;
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 1);
-    bool is_attached = ask(database, sql, literal, &nothing);
+    bool is_attached = database_ask(database, sql, literal, &nothing);
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
     free(literal);
     free(sql);
@@ -148,5 +147,5 @@ sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error 
 i64 database_meta(sqlite3 *database, const char *key)
 {
     i64 number;
-    return ask(database, "SELECT value FROM main.meta WHERE key = ?", key, &number) ? number : 0;
+    return database_ask(database, "SELECT value FROM main.meta WHERE key = ?", key, &number) ? number : 0;
 }

@@ -19,6 +19,12 @@ bool database_attach(sqlite3 *database, const char *path, const char *schema, st
 /* `sql` must be exactly one statement, which only reads. */
 sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error *error);
 
+/*
+ * Runs our own SQL, with `text` as its parameter unless that is NULL. `number` is its first value, or 0 if it
+ * gives no row. After a failure, database_failed() tells the cause.
+ */
+bool database_ask(sqlite3 *database, const char *sql, const char *text, i64 *number);
+
 /* Tells the connection's last failure, with the file's name if the fault is the file's. Returns false. */
 bool database_failed(sqlite3 *database, struct error *error);
 

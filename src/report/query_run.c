@@ -31,13 +31,10 @@ static const struct {
 /* Tells whether the test's first value is true. `value` is its parameter, if it has one. */
 static bool ask(sqlite3 *database, const char *test, const char *value, bool *holds, struct error *error)
 {
-    sqlite3_stmt *statement = database_prepare(database, test, error);
-    if (!statement)
-        return false;
-    if (value)
-        sqlite3_bind_text(statement, 1, value, -1, SQLITE_STATIC);
-    *holds = sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_int64(statement, 0);
-    return sqlite3_finalize(statement) == SQLITE_OK || database_failed(database, error);
+    i64 number = 0;
+    bool is_answered = database_ask(database, test, value, &number);
+    *holds = number;
+    return is_answered || database_failed(database, error);
 }
 
 static bool check_needs(sqlite3 *database, const struct query *query, struct error *error)
