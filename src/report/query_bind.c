@@ -58,8 +58,7 @@ bool query_check_arguments(const struct query_request *request, struct error *er
 
 /* ---- Values ---- */
 
-/* Decimal, or hexadecimal after 0x. Those above the signed range wrap, as addresses do in the database. */
-static bool read_integer(const char *text, i64 *number)
+bool query_read_integer(const char *text, i64 *number)
 {
     const char *digits = text + (*text == '-');
     char *end;
@@ -114,7 +113,7 @@ static void bind_undeclared(sqlite3_stmt *statement, int index, const char *text
 {
     i64 integer;
     double real;
-    if (read_integer(text, &integer))
+    if (query_read_integer(text, &integer))
         sqlite3_bind_int64(statement, index, integer);
     else if (strchr(text, '.') && read_real(text, &real))
         sqlite3_bind_double(statement, index, real);
@@ -150,7 +149,7 @@ static bool bind_declared(sqlite3_stmt *statement, int index, const struct query
                              parameter->name, text);
         break;
     default:
-        if (!read_integer(text, &number))
+        if (!query_read_integer(text, &number))
             return error_set(error, "%s=%.200s: expected a whole number", parameter->name, text);
     }
     sqlite3_bind_int64(statement, index, number);

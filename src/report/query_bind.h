@@ -9,5 +9,8 @@ const char *query_argument(const struct query_request *request, const char *name
 /* Whether each has that form, a built-in query knows each, and none that is required is missing. */
 bool query_check_arguments(const struct query_request *request, struct error *error);
 
+/* Decimal, or hexadecimal after 0x. Those above the signed range wrap, as addresses do in the database. */
+bool query_read_integer(const char *text, i64 *number);
+
 /* A value is read by its declared unit. Without one, it is a number if it looks like one, and else text. */
 bool query_bind(sqlite3_stmt *statement, const struct query_request *request, struct error *error);

@@ -72,10 +72,15 @@ static bool check_function(sqlite3 *database, const char *name, struct error *er
                              "it was inlined or never ran; see the query `functions`", error);
 }
 
+/* `id` has been bound already, so it is a whole number. */
 static bool check_call(sqlite3 *database, const char *id, struct error *error)
 {
-    bool is_known;
-    return ask(database, "SELECT id FROM calls WHERE id = ?", id, &is_known, error) &&
+    i64 number;
+    query_read_integer(id, &number);
+    char *test = mem_printf("SELECT id FROM calls WHERE id = %lld", (long long)number);
+    bool is_known, is_answered = ask(database, test, NULL, &is_known, error);
+    free(test);
+    return is_answered &&
            (is_known || error_set(error, "no call has the id %s; the query `slowest-calls` gives ids", id));
 }
 

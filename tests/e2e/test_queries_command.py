@@ -62,6 +62,10 @@ def test_mistakes(pt2db, db):
     assert "expected a database" in refusal(pt2db, 2)
 
 
+def test_a_call_may_be_given_in_hexadecimal(pt2db, db):
+    assert ask(pt2db, db, "call-tree", call="0x1f")[0].id == 31
+
+
 def test_free_sql_binds_its_arguments(pt2db, db):
     row, = ask(pt2db, db, "SELECT :a a, @b b, $c c, :d d, :e e, x'00ff' f, 1e999 g", a=-7, b="0xffffffffffffffff",
                c=1.5, d="'); DROP TABLE meta; --")
