@@ -50,21 +50,24 @@ static bool parse(struct command_line *line, int argc, char **argv, struct error
     return is_fine;
 }
 
-/* The database may be left out. */
+/* The database may be left out. Its path may then look like SQL, which declares no question. */
 static int print_help(const struct command_line *line)
 {
-    struct query query;
+    struct query query = {0};
     struct error error;
-    if (line->words.count && query_library_find(&query, line->words.items[line->words.count > 1], &error)) {
-        query_library_describe(stdout, &query);
-        query_free(&query);
-    } else if (line->words.count > 1) {
+    bool has_database = line->words.count > 1;
+    if (line->words.count && !query_library_find(&query, line->words.items[has_database], &error) &&
+        has_database) {
         status_say("%s", error.message);
         return STATUS_USAGE;
+    }
+    if (query.question) {
+        query_library_describe(stdout, &query);
     } else {
         help_print_query(stdout);
         query_library_list(stdout);
     }
+    query_free(&query);
     return STATUS_DONE;
 }
 

@@ -43,6 +43,11 @@ def test_listing_and_help(pt2db, db):
         assert not re.search(r"\b_[a-z]", sql), f"{path.name} reads storage"
 
 
+@pytest.mark.parametrize("words", [["out.db"], ["my runs/out.db"], ["out.db", "SELECT 1"]])
+def test_help_without_a_named_query_is_the_general_one(pt2db, words):
+    assert pt2db.output("query", *words, "--help").startswith("Usage: pt2db query")
+
+
 def test_mistakes(pt2db, db):
     for status, words, said in [
             (2, "slowest-call", "did you mean 'slowest-calls'?"), (2, "why", "did you mean 'why-slow'?"),
