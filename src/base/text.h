@@ -28,6 +28,19 @@ static inline bool text_equals(struct text text, const char *other)
     return text.size == strlen(other) && text_starts_with(text, other);
 }
 
+/* What follows the last slash, or all if there is none. */
+static inline const char *path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Of what comes before that, for "%.*s". */
+static inline int path_dir_length(const char *path)
+{
+    return (int)(path_last_part(path) - path);
+}
+
 /*
  * The length of the UTF-8 character that `text` begins with, or 0 if it is invalid or cut short. `size` is
  * at least 1. Async-signal-safe.

@@ -63,8 +63,8 @@ static void list_empty_trees(struct btree_file *file, sqlite3 *database, const s
         u32 root = (u32)sqlite3_column_int(statement, 1);
         const struct page *page = &pages[root - 1];
         if (page_is_empty(page))
-            VEC_PUSH(&file->empty_trees, (struct empty_tree){arena_copy(&file->names, name, strlen(name) + 1),
-                                                             root, page->bytes[0]});
+            VEC_PUSH(&file->empty_trees,
+                     (struct empty_tree){arena_strdup(&file->names, name), root, page->bytes[0]});
     }
     check(file, database, sqlite3_finalize(statement));
 }

@@ -304,13 +304,6 @@ static enum worth judge_debug(const struct search *search, const struct elf_file
     return dwarf_is_in(file) || dwarf_is_in(stripped) ? WORTH_ALL : WORTH_NAMES;
 }
 
-/* With its last slash. */
-static int dir_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}
-
 static void try_debug_link(struct search *search, const char *path)
 {
     const struct elf_file *file = search->stripped;
@@ -321,11 +314,11 @@ static void try_debug_link(struct search *search, const char *path)
     if (link.failed)
         return;
     search->crc = file->is_big_endian ? __builtin_bswap32(crc) : crc;
-    try_path(search, UNLISTED, "%.*s%s", dir_length(file->path), file->path, name);
-    try_path(search, UNLISTED, "%.*s.debug/%s", dir_length(file->path), file->path, name);
+    try_path(search, UNLISTED, "%.*s%s", path_dir_length(file->path), file->path, name);
+    try_path(search, UNLISTED, "%.*s.debug/%s", path_dir_length(file->path), file->path, name);
     path_list dirs = debug_dirs(search);
     VEC_EACH (dir, &dirs)
-        try_path(search, UNLISTED, "%s/%.*s%s", *dir, dir_length(path), path, name);
+        try_path(search, UNLISTED, "%s/%.*s%s", *dir, path_dir_length(path), path, name);
     path_list_free(&dirs);
 }
 
@@ -364,7 +357,7 @@ struct elf_file *elf_search_shared_debug(const struct search_places *places, con
     /* A relative path counts from the file itself, not from a link to it. */
     char real_path[PATH_MAX];
     if (path[0] != '/' && realpath(file->path, real_path))
-        try_path(&search, UNLISTED, "%.*s%s", dir_length(real_path), real_path, path);
+        try_path(&search, UNLISTED, "%.*s%s", path_dir_length(real_path), real_path, path);
     try_by_path(&search, path);
     try_own_file(&search, path);
     try_by_build_id(&search, NULL);

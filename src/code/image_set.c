@@ -1,6 +1,7 @@
 #include "code/image_set.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "code/image_state.h"
 
 struct image_set {
@@ -62,9 +63,9 @@ static struct elf_image *add_elf_image(struct image_set *set, const struct wante
         .root_dir = arena_strdup(&set->arena, wanted->root_dir),
     };
     const char *path = arena_strndup(&set->arena, wanted->path, path_length_undeleted(wanted->path));
-    const char *slash = strrchr(path, '/');
-    item->image = image_open(&set->places, slash && slash[1] ? slash + 1 : path, path, &wanted->build_id,
-                             &loader, &item->wanted);
+    const char *name = path_last_part(path);
+    item->image =
+        image_open(&set->places, *name ? name : path, path, &wanted->build_id, &loader, &item->wanted);
     VEC_PUSH(&set->images, item->image);
     return item;
 }

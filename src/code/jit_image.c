@@ -1,5 +1,6 @@
 #include "code/jit_image.h"
 
+#include "base/text.h"
 #include "code/image_build.h"
 #include "code/jit_files.h"
 #include "code/source.h"
@@ -13,15 +14,9 @@ struct context {
     struct mapped_file file;
 };
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 bool jit_image_is_dump(const char *path)
 {
-    const char *name = last_part(path);
+    const char *name = path_last_part(path);
     if (strncmp(name, "jit-", 4) != 0)
         return false;
     size_t digits = strspn(name + 4, "0123456789");
@@ -30,7 +25,7 @@ bool jit_image_is_dump(const char *path)
 
 bool jit_image_is_injected(const char *path)
 {
-    return strncmp(last_part(path), "jitted-", 7) == 0;
+    return strncmp(path_last_part(path), "jitted-", 7) == 0;
 }
 
 static void use_dump(struct image *image, struct context *context)
@@ -93,7 +88,7 @@ const struct jit_image *jit_image_open(struct image_set *set, struct problem_log
     struct context *context = mem_zalloc(1, sizeof *context);
     context->log = log;
     context->root_dir = root_dir;
-    context->jit.image = image_set_add(set, last_part(path), path, NULL, &loader, context);
+    context->jit.image = image_set_add(set, path_last_part(path), path, NULL, &loader, context);
     image_load(context->jit.image);
     return &context->jit;
 }

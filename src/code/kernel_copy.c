@@ -1,6 +1,8 @@
 /* KASLR moves the anchor symbol, so a copy that has it where the recording does is of the same boot. */
 #include "code/kernel_copy.h"
 
+#include "base/text.h"
+
 #include <dirent.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -18,8 +20,7 @@ void kernel_copy_free(struct kernel_copy *copy)
 
 static char *path_beside(const char *path, const char *name)
 {
-    const char *slash = strrchr(path, '/');
-    return mem_printf("%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+    return mem_printf("%.*s%s", path_dir_length(path), path, name);
 }
 
 static bool read_list(struct kallsyms *kallsyms, const char *path,

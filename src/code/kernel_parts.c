@@ -1,6 +1,7 @@
 /* The images of what a kernel loads or generates. Each loads the kernel first, and prefers its kcore copy. */
 #include "code/kernel_state.h"
 
+#include "base/text.h"
 #include "code/image_build.h"
 #include "code/kernel_link.h"
 
@@ -39,10 +40,10 @@ static bool use_kcore(struct image *image, const struct part *part)
 /* "[snd_pcm]" for "/lib/modules/.../snd-pcm.ko.xz". */
 static char *module_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
+    const char *file = path_last_part(path);
+    if (file == path)
         return mem_strdup(path);
-    char *name = mem_printf("[%.*s]", (int)strcspn(slash + 1, "."), slash + 1);
+    char *name = mem_printf("[%.*s]", (int)strcspn(file, "."), file);
     for (char *dash = name; (dash = strchr(dash, '-'));)
         *dash = '_';
     return name;
@@ -66,8 +67,8 @@ static bool is_in_copy(const struct image *image, const struct part *part)
 static const struct elf_file *find_module_file(struct image *image, const char *root_dir)
 {
     static const char *const endings[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz"};
-    const char *path = image->long_name, *slash = strrchr(path, '/');
-    const char *ending = slash ? strstr(slash, ".ko") : NULL;
+    const char *path = image->long_name, *file = path_last_part(path);
+    const char *ending = file != path ? strstr(file, ".ko") : NULL;
     const char *others[COUNT_OF(endings) + 1] = {0};
     for (size_t i = 0, count = 0; ending && i < COUNT_OF(endings); i++)
         if (strcmp(ending, endings[i]) != 0)

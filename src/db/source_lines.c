@@ -23,7 +23,7 @@ static u32 number_name(struct source_names *names, struct arena *arena, const ch
     struct numbered_name *name = hash_find(&names->set, hash, has_text, text);
     if (!name) {
         name = arena_alloc(arena, sizeof *name);
-        name->text = arena_copy(arena, text, strlen(text) + 1);
+        name->text = arena_strdup(arena, text);
         VEC_PUSH(&names->list, name->text);
         name->id = (u32)names->list.count;
         hash_add(&names->set, hash, name);

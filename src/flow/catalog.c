@@ -152,7 +152,7 @@ struct cause *catalog_cause(struct catalog *catalog, enum problem_kind kind, con
     u64 hash = hash_text(message);
     struct cause *cause = hash_find(&catalog->cause_set, hash, is_same_cause, &key);
     if (!cause) {
-        key.message = arena_copy(&catalog->arena, message, strlen(message) + 1);
+        key.message = arena_strdup(&catalog->arena, message);
         cause = arena_copy(&catalog->arena, &key, sizeof key);
         hash_add(&catalog->cause_set, hash, cause);
         VEC_PUSH(&catalog->causes, cause);
