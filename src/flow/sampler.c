@@ -9,6 +9,7 @@ struct sampler {
     struct stream *stream;
     struct trace_output output;
     u64 period;
+    double ns_per_instruction; /* in the present run */
     bool is_by_time, makes_samples;
     VEC(const struct block *) stretch;
 };
@@ -53,27 +54,33 @@ static void add_instruction(struct sampler *sampler, const struct block *block, 
     sampler->stream->unsampled_instructions = 0;
 }
 
-/* A run's time is shared among its instructions. If tracing pauses in it, the earlier pace holds. */
+/* A run's time is shared among its instructions. If tracing pauses in it, they keep the last pace that fits.
+ */
 static void find_pace(struct sampler *sampler, const struct trace_output *old, size_t index)
 {
     const struct run *run = &old->runs.items[index];
-    u64 instructions = 0;
-    if (index + 1 == old->runs.count || run[1].hole || run[1].owner != run->owner)
+    double *usual = &sampler->stream->ns_per_instruction;
+    sampler->ns_per_instruction = *usual;
+    if (index + 1 == old->runs.count)
         return;
+    bool pauses = run[1].hole || run[1].owner != run->owner;
+    u64 instructions = 0;
     for (u32 at = run->first; at < run[1].first; at++) {
-        if (old->samples.items[at]->key.type & BRANCH_END)
-            return;
+        pauses |= (old->samples.items[at]->key.type & BRANCH_END) != 0;
         instructions += old->samples.items[at]->instructions;
     }
-    if (instructions)
-        sampler->stream->ns_per_instruction = (double)(run[1].time_ns - run->time_ns) / (double)instructions;
+    if (!instructions)
+        return;
+    double slowest = (double)(run[1].time_ns - run->time_ns) / (double)instructions;
+    *usual = pauses ? *usual : slowest;
+    sampler->ns_per_instruction = fmin(*usual, slowest);
 }
 
 static void sample_stretch(struct sampler *sampler, const struct edge *edge)
 {
     struct stream *stream = sampler->stream;
     u64 left = edge->instructions;
-    double step = sampler->is_by_time ? stream->ns_per_instruction : 1, period = (double)sampler->period;
+    double step = sampler->is_by_time ? sampler->ns_per_instruction : 1, period = (double)sampler->period;
     if (stream->into_period + step * (double)left < period) {
         stream->into_period += step * (double)left;
         stream->unsampled_instructions += left;
@@ -117,7 +124,7 @@ static u64 period_of(const struct flow_setup *setup)
     const struct itrace_options *itrace = &setup->selection->itrace;
     const struct tsc_clock *clock = recording_clock(setup->recording);
     bool is_in_ticks = itrace->period_unit == PERIOD_TICKS && setup->has_clock;
-    return max_u64(is_in_ticks ? tsc_to_ns(clock, itrace->period) - tsc_to_ns(clock, 0) : itrace->period, 1);
+    return max_u64(is_in_ticks ? ticks_to_ns(clock, itrace->period) : itrace->period, 1);
 }
 
 void sampler_run(struct piece *piece, const struct flow_setup *setup)

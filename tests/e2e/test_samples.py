@@ -52,6 +52,19 @@ def test_a_period_in_time_gives_a_sample_for_each_in_which_traced_code_ran(pt2db
     assert db.value("SELECT sum(period) FROM samples") == pytest.approx(instructions, rel=0.05)
 
 
+@pytest.mark.parametrize("name", ["thread-tsc", "thread-default"])
+def test_periods_in_time_fit_in_the_trace(pt2db, cases, name):
+    db = pt2db.convert(cases(name), "--itrace=i1us")
+    assert 0 < len(samples(db)) <= 1.05 * db.value("SELECT sum(self_time) FROM calls") / 1000
+
+
+def test_a_period_in_ticks_is_one_in_time(pt2db, cases):
+    in_time = pt2db.convert(cases("cyc"), "--itrace=i1us")
+    ticks = round(in_time.value("SELECT value FROM meta WHERE key = 'tsc_hz'") / 1e6)
+    in_ticks = pt2db.convert(cases("cyc"), f"--itrace=i{ticks}t")
+    assert len(samples(in_ticks)) == pytest.approx(len(samples(in_time)), rel=0.01)
+
+
 def test_call_chains_are_those_of_perf(pt2db, cases):
     """Within the program's own functions, which have one name each and make no tail calls."""
     case = cases("thread-mtc")
