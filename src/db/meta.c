@@ -60,7 +60,8 @@ static const char *stored_branches(const struct flow_setup *setup)
     u32 asked = setup->events & (ITRACE_BRANCHES | ITRACE_CALLS | ITRACE_RETURNS);
     if (!asked || (!setup->follows_calls && setup->pt.detail != PT_ADDRESSES_ONLY))
         return "none";
-    return asked == ITRACE_BRANCHES && setup->follows_calls ? "all" : "some";
+    return asked == ITRACE_BRANCHES && setup->follows_calls && !setup->selection->itrace.skip ? "all"
+                                                                                              : "some";
 }
 
 static void add_conversion(struct row_table *table, const struct writer *writer)

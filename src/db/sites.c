@@ -57,6 +57,7 @@ static void write_contexts(struct writer *writer)
 void write_sites(struct writer *writer)
 {
     writer_write_table(writer, "_sites", writer->catalog->edges.count + 1, add_site, writer);
+    writer->result->rowless_branches = flow_progress(writer->flow).skipped_branches;
     for (size_t i = 0; i < writer->catalog->edges.count; i++) {
         const struct edge *edge = writer->catalog->edges.items[i];
         u64 branches = edge->key.event == EVENT_BRANCHES ? writer->edge_counts[i] : 0;

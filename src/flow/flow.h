@@ -62,6 +62,7 @@ struct flow_progress {
     u64 bytes_done, bytes;
     u64 scratch_bytes;
     u64 samples, frames;   /* so far; the frames are only roughly counted until the end */
+    u64 skipped_branches;  /* by --itrace=s */
     u64 threads;           /* that have samples */
     u64 first_ns, last_ns; /* of the runs that have a time */
 };

@@ -84,9 +84,11 @@ static void add_run(struct flow *flow, struct piece *piece, const struct span *s
     flow->progress.samples += span->row_count;
 }
 
-static void skip_first_samples(struct flow *flow, struct span *span)
+static void skip_first_samples(struct flow *flow, const struct piece *piece, struct span *span)
 {
     u32 count = (u32)min_u64(flow->to_skip, span->row_count);
+    for (u32 row = span->first_row; row < span->first_row + count; row++)
+        flow->progress.skipped_branches += piece->rows[row]->key.event == EVENT_BRANCHES;
     flow->to_skip -= count;
     span->first_row += count;
     span->row_count -= count;
@@ -110,7 +112,7 @@ static void merge_span(struct flow *flow, struct piece *piece, struct span *span
     if (UNLIKELY(flow->setup.windows.count > 1))
         follow_windows(flow, span);
     if (UNLIKELY(flow->to_skip) && piece->cut->stream)
-        skip_first_samples(flow, span);
+        skip_first_samples(flow, piece, span);
     span->first_id = flow->progress.samples + 1;
     take_steps(flow, piece, span, batch);
     take_details(piece, span, batch);

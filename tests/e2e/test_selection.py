@@ -55,6 +55,15 @@ def test_one_kind_of_event(pt2db, cases, name, letter, events):
                 lambda sample: sample.event in events.split())
 
 
+def test_skipped_samples_are_counted_apart(pt2db, cases):
+    whole, db = samples(pt2db.convert(cases("power"))), pt2db.convert(cases("power"), "--itrace=s100")
+    assert_same([sample[:10] for sample in whole[100:]], [sample[:10] for sample in samples(db)])
+    skipped, stored = (sum(sample.event == "branches" for sample in part) for part in (whole[:100], whole[100:]))
+    assert (f"{stored:,} branches, {skipped} branches in totals only, {len(whole) - 100 - stored:,} other samples"
+            in db.summary)
+    assert db.value("SELECT value FROM meta WHERE key = 'stored_branches'") == "some"
+
+
 @pytest.mark.parametrize("name, option, field", [
     ("cpu-wide", "--cpu", "cpu"), ("cpu-wide", "--tid", "tid"), ("cpu-wide", "--comms", "comm"),
     ("fork-exec", "--pid", "pid"), ("fork-exec", "--comms", "comm"), ("thread-attach", "--tid", "tid"),
