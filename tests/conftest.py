@@ -1,5 +1,6 @@
 """The options and fixtures of all tests, and the line that sums them up."""
 
+import gc
 import json
 from collections import Counter
 from pathlib import Path
@@ -8,6 +9,9 @@ import pytest
 
 from .cases import get_case
 from .common.program import Program
+
+# Tests hold rows by the hundred thousand, which the usual threshold has Python walk again and again.
+gc.set_threshold(1_000_000)
 
 
 def pytest_addoption(parser):

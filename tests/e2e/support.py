@@ -1,6 +1,7 @@
 """Ways to read a database and the truth so that they can be compared."""
 
 from collections import defaultdict, namedtuple
+from operator import itemgetter
 
 import pytest
 
@@ -80,8 +81,12 @@ def messages(db, *kinds):
 
 def user_lines(db):
     """Each thread's branches within user space, in the form of softpt's truth."""
-    return grouped((b for b in branches(db) if b.ip > 0 and b.to_ip > 0), lambda b: b.tid,
-                   lambda b: b"%x %x\n" % (b.ip, b.to_ip))
+    rows = db.execute("""
+        SELECT t.tid, CAST(printf('%x %x' || char(10), s.ip, s.to_ip) AS BLOB)
+        FROM samples s CROSS JOIN threads t ON t.id = s.thread_id
+        WHERE +s.evsel_id = (SELECT id FROM selected_events WHERE name = 'branches') AND +s.ip > 0 AND +s.to_ip > 0
+        ORDER BY s.id""")
+    return grouped(rows, itemgetter(0), itemgetter(1))
 
 
 def true_lines(case, home):
