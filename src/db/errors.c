@@ -23,14 +23,15 @@ static const struct {
     [PROBLEM_BAD_PACKET] = {"The trace is damaged, or its packets make no sense in their order.",
                             "record again; `pt2db dump` shows the packets"},
     [PROBLEM_BAD_RECORD] = {"A record of the file is damaged.", "copy or record the file again"},
-    [PROBLEM_TRUNCATED_FILE] =
-        {"The file ends early, or its recorder was killed. All that it holds was converted.",
-         "copy the file again, or let perf record finish"},
+    [PROBLEM_TRUNCATED_FILE] = {"The recording ends early or lacks files, or its recorder was killed. All "
+                                "that it holds was converted.",
+                                "copy all of it again, or let perf record finish"},
     [PROBLEM_LOST_RECORDS] =
-        {"The kernel dropped samples or side-band records, so threads or mappings may be wrong.",
-         "record with a larger buffer (-m)"},
-    [PROBLEM_UNSUPPORTED] = {"Part of the recording is of a kind that cannot be decoded.",
-                             "record with intel_pt or intel_bts, and without notnt"},
+        {"The kernel or perf dropped samples or side-band records, so threads or mappings may be wrong.",
+         "record with a larger buffer (-m), unless the message names another option"},
+    [PROBLEM_UNSUPPORTED] =
+        {"Part of the recording is of a kind that cannot be decoded.",
+         "see the message; only intel_bts, and intel_pt without notnt, give every branch"},
     [PROBLEM_TRACE_STOP] =
         {"The recording asked for the trace to stop, by a tracestop filter or by pausing it.",
          "expected with a tracestop filter or aux-action"},

@@ -12,7 +12,7 @@ VERSION := $(shell sed -n 's/.*PT2DB_VERSION "\(.*\)"/\1/p' src/base/version.h)
 RELEASE := pt2db-$(VERSION)
 RELEASE_FILES := $(wildcard Makefile README.md LICENSE src schema tests queries docs \
 	.ci .clang-format .clang-tidy .flake8 .gitignore .mypy.ini)
-DOCUMENTS := $(filter-out docs/pt2db.1,$(shell find $(wildcard README.md docs) -type f ! -name '*.pyc'))
+DOCUMENTS := $(filter-out docs/pt2db.1,$(shell find $(wildcard README.md tests/README.md docs) -type f ! -name '*.pyc'))
 QUERIES := $(wildcard queries/*.sql)
 
 .PHONY: install uninstall dist deb

@@ -72,11 +72,11 @@ static u64 moment_of(const struct jit_clock *clock, const struct jit_placement *
 {
     u64 ns = to_ns(clock, placement->time);
     if (clock->timing == TIMING_EXACT)
-        return ns;
+        return min_u64(ns, INT64_MAX);
     u64 elapsed = clock->timing == TIMING_ALIGNED && ns > clock->begins_ns ? ns - clock->begins_ns : 0;
     if (!is_reuse)
         elapsed -= min_u64(elapsed, ALIGNMENT_ERROR_NS + elapsed / 1000);
-    return clock->mapped_at + elapsed;
+    return clock->mapped_at + min_u64(elapsed, INT64_MAX - clock->mapped_at);
 }
 
 /* ---- Addresses that are used again ---- */
