@@ -78,6 +78,26 @@ static bool fails_with(int error)
     return true;
 }
 
+typedef int main_function(int argc, char **argv, char **environment);
+int __libc_start_main(main_function *run, int argc, char **argv, void *init, void *fini, void *loader_fini,
+                      void *stack_end);
+static main_function *real_main;
+
+/* What comes after main(), such as the writing of coverage counts, is not the program's doing. */
+static int run_main(int argc, char **argv, char **environment)
+{
+    int status = real_main(argc, argv, environment);
+    chosen_error = 0;
+    return status;
+}
+
+int __libc_start_main(main_function *run, int argc, char **argv, void *init, void *fini, void *loader_fini,
+                      void *stack_end)
+{
+    real_main = run;
+    return NEXT(__libc_start_main)(run_main, argc, argv, init, fini, loader_fini, stack_end);
+}
+
 void *malloc(size_t size)
 {
     return fails_with(ENOMEM) ? NULL : __libc_malloc(size);
