@@ -7,14 +7,13 @@ from contextlib import closing
 
 import pytest
 
-from ..common import perfdata as pd
 from ..common.flavours import builds
+from ..common.packets import PSB
 from ..common.process import output_of
 from ..common.program import command_for, environment
+from ..shapes.damage import overwritten, stretches
 from .support import assert_same, frames, samples
 
-PSB = b"\x02\x82" * 8
-AUXTRACE_HEADER_SIZE = 48
 WHOLE = 1 << 24
 
 
@@ -44,19 +43,10 @@ def test_any_size_of_piece(build, cases, tmp_path, rng, name):
         assert_same(whole_frames, got_frames, f"with pieces of {size} bytes, calls")
 
 
-def stretches(data):
-    """The file offsets from each PSB to the next, where both are in one buffer."""
-    for record in pd.records(data):
-        at = data.find(PSB, record.start + AUXTRACE_HEADER_SIZE, record.end) if record.kind == pd.AUXTRACE else -1
-        while at >= 0 and (end := data.find(PSB, at + len(PSB), record.end)) >= 0:
-            yield at, end
-            at = end
-
-
 def convert_with_bytes(pt2db, case, at, damage):
     """The branches, and the kinds of error."""
     path = pt2db.scratch / "damaged.data"
-    path.write_bytes(case.data[:at] + damage + case.data[at + len(damage):])
+    path.write_bytes(overwritten(case.data, at, damage))
     db = pt2db.convert_with(*case.args, path, cwd=case.folder)
     return (db.rows("SELECT time, ip, to_ip FROM samples WHERE ip OR to_ip"),
             db.column("SELECT kind FROM errors WHERE id > 0"))
