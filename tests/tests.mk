@@ -15,9 +15,10 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/unit/support
 
 test: programs asan tsan
 	@rm -f $(TALLY)
-	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/e2e tests/unit
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m 'not thorough' tests/e2e tests/unit
 
 test-full: test
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m thorough tests/e2e
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/full
 
 test-slow: $(BUILD)/pt2db

@@ -3,7 +3,10 @@
 import pytest
 
 
-def builds(*flavours):
-    """A decorator.  The flavours are plain, asan (with UBSan) and tsan."""
-    return pytest.mark.parametrize("flavour", [
-        pytest.param(name, marks=() if name == "plain" else pytest.mark.sanitized) for name in flavours])
+def builds(*flavours, are_quick=False):
+    """A decorator.  Flavours are plain, asan (with UBSan) and tsan.  Unless quick, all but the first are thorough."""
+    def marks(name):
+        return [pytest.mark.sanitized] * (name != "plain") + [pytest.mark.thorough] * (
+            name != flavours[0] and not are_quick)
+
+    return pytest.mark.parametrize("flavour", [pytest.param(name, marks=marks(name)) for name in flavours])

@@ -18,6 +18,7 @@ def convert_bytes(pt2db, case, data):
     return pt2db.convert_with(*case.args, path, cwd=case.folder, seconds=SECONDS)
 
 
+@pytest.mark.thorough
 @builds("plain", "asan")
 @pytest.mark.parametrize("name, cuts", [("cpu-wide", 20), ("pipe", 4), ("bts", 4)])
 def test_cut_file(pt2db, cases, name, cuts):

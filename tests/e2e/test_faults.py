@@ -25,6 +25,7 @@ def sure_allocations(trial):
     return [at for at in trial.calls_from_each_place("memory") if at < last]
 
 
+@pytest.mark.thorough
 def test_an_allocation_fails_at_each_place(pt2db, cases):
     """needle has DWARF, and is cut short to be quick.  full/ and slow/ try more."""
     trial = Trial(pt2db, cases("needle"), "--time", "90%-100%", "perf.data")
@@ -69,6 +70,7 @@ def test_a_full_disk(pt2db, cases, share):
     assert re.fullmatch(f"(pt2db: warning: .* will need .*\n)?{NO_SPACE}", result.stderr)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("number, unnamed_files", [
     (signal.SIGINT, True), (signal.SIGINT, False), (signal.SIGTERM, True), (signal.SIGTERM, False),
     (signal.SIGKILL, True)])

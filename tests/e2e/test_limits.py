@@ -59,6 +59,7 @@ def test_a_loop_that_needs_no_packet(pt2db, tmp_path, loop, ending):
     assert ending == "nothing" or messages(db, "mismatch")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("more", [-10, 10])
 def test_the_deepest_stack(pt2db, tmp_path, more):
     """Each TIP is a call of the `call *%rax` itself."""
@@ -125,6 +126,7 @@ def counts_and_sizes(data):
     yield from {record.kind: record.start + 8 for record in pd.records(data) if record.end > record.start + 8}.values()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("huge", [0x7fff_fff8_7fff_fff8, -8])
 def test_a_huge_count_or_size(pt2db, case, huge):
     data = case.data

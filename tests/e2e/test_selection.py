@@ -64,6 +64,7 @@ def test_skipped_samples_are_counted_apart(pt2db, cases):
     assert db.value("SELECT value FROM meta WHERE key = 'stored_branches'") == "some"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name, option, field", [
     ("cpu-wide", "--cpu", "cpu"), ("cpu-wide", "--tid", "tid"), ("cpu-wide", "--comms", "comm"),
     ("fork-exec", "--pid", "pid"), ("fork-exec", "--comms", "comm"), ("thread-attach", "--tid", "tid"),
@@ -115,6 +116,7 @@ def test_calls_only(pt2db, cases, name):
         assert_same(whole.rows(sql), lean.rows(sql))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["cpu-wide", "cyc", "kernel-switch", "thread-timeless", "bts", "snapshot-cpu"])
 @pytest.mark.parametrize("count", [1, 4])
 def test_shards_hold_each_sample_once(pt2db, cases, name, count):

@@ -12,7 +12,7 @@ from ..common.program import command_for, environment
 HERE = Path(__file__).resolve().parent
 
 
-@builds("plain", "asan")
+@builds("plain", "asan", are_quick=True)
 @pytest.mark.parametrize("name", sorted(path.stem for path in HERE.glob("test_*.c")))
 def test_program(name, build, tmp_path, record_property):
     result = run(command_for(build / "tests/unit" / name), cwd=HERE.parent.parent, env=environment(tmp_path))
