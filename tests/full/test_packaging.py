@@ -36,7 +36,7 @@ def assert_works(prefix, case, scratch):
         db = installed.convert(case)
         assert_whole(case, db)
         assert "parse_sum" in installed.output("query", db.path, "SELECT name FROM symbols")
-        assert "parse_" in installed.output("query", db.path, "functions")
+        assert "parse_sum" in installed.output("query", db.path, "functions", "limit=-1")
 
 
 @pytest.fixture
