@@ -70,12 +70,17 @@ static bool is_wanted(const struct reading *reading, const GElf_Sym *symbol, con
            (is_function(symbol) || is_code_label(reading->names, symbol, name)) && name[0];
 }
 
-static void add_table(const struct reading *reading, const struct elf_symbol_data *data)
+/* `versions` has a word for each symbol, or is NULL. */
+static void add_table(const struct reading *reading, const struct elf_symbol_data *data,
+                      const struct elf_section *versions)
 {
+    enum { VERSION_IS_HIDDEN = 0x8000 };
+    struct cursor next_version = elf_section_cursor(versions);
     u32 unit = 0;
     GElf_Sym symbol;
     const char *name;
-    for (size_t i = 1; elf_symbol_read(data, i, &symbol, &name); i++) {
+    for (size_t i = 0; elf_symbol_read(data, i, &symbol, &name); i++) {
+        bool is_for_old_programs = cursor_u16(&next_version) & VERSION_IS_HIDDEN;
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
             unit++;
         if (!is_wanted(reading, &symbol, name))
@@ -86,7 +91,7 @@ static void add_table(const struct reading *reading, const struct elf_symbol_dat
             .binding = binding_of(&symbol),
             .is_label = !is_function(&symbol),
             /* A function keeps its public name, such as write, when a debug file adds __GI___libc_write. */
-            .is_second_choice = reading->names != reading->layout,
+            .is_second_choice = reading->names != reading->layout || is_for_old_programs,
         };
         entry.unit = entry.binding == BINDING_LOCAL ? unit : 0;
         if (reading->layout->type == ET_REL ? place_in_section(reading, &symbol, &entry)
@@ -97,8 +102,8 @@ static void add_table(const struct reading *reading, const struct elf_symbol_dat
 
 static void add_tables(const struct reading *reading)
 {
-    add_table(reading, &reading->names->symtab);
-    add_table(reading, &reading->names->dynsym);
+    add_table(reading, &reading->names->symtab, NULL);
+    add_table(reading, &reading->names->dynsym, elf_file_section(reading->names, ".gnu.version"));
 }
 
 void elf_symbols_add(struct symbol_table *table, const struct elf_file *names, const struct elf_file *layout)

@@ -62,8 +62,12 @@ static size_t leading_underscores(const char *name)
     return count;
 }
 
-int symbol_name_compare(const char *a, const char *b)
+int symbol_name_compare(const char *a, const char *b, int binding_order)
 {
     int order = compare_u64(leading_underscores(b), leading_underscores(a));
-    return order ? order : compare_u64(strnlen(a, MOST_BYTES_READ), strnlen(b, MOST_BYTES_READ));
+    if (!order)
+        order = binding_order;
+    if (!order)
+        order = compare_u64(strnlen(b, MOST_BYTES_READ), strnlen(a, MOST_BYTES_READ));
+    return order ? order : strncmp(b, a, MOST_BYTES_READ);
 }

@@ -12,5 +12,9 @@ struct name_facts {
 
 struct name_facts symbol_name_facts(const char *name);
 
-/* Positive if `a` is the better of two names for one function, negative if `b` is. */
-int symbol_name_compare(const char *a, const char *b);
+/*
+ * Positive if `a` is the better of two names for one function, negative if `b` is; `binding_order` says the
+ * same of their bindings. The better name is the one that programs are likely to call: puts before _IO_puts,
+ * then by binding strchr before index, then open before open64.
+ */
+int symbol_name_compare(const char *a, const char *b, int binding_order);

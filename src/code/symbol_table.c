@@ -98,19 +98,18 @@ static u32 *order_by_start(const struct candidate *candidates, size_t count)
     return order;
 }
 
-/* From the size on, this is the order in which perf prefers aliases. */
 static unsigned rank_of(const struct candidate *candidate)
 {
-    return (unsigned)(candidate->name != NULL) << 5 | (unsigned)!candidate->is_second_choice << 4 |
-           (unsigned)candidate->has_size << 3 | (unsigned)!candidate->is_label << 2 |
-           (unsigned)(candidate->binding != BINDING_WEAK) << 1 | (candidate->binding == BINDING_GLOBAL);
+    return (unsigned)(candidate->name != NULL) << 3 | (unsigned)!candidate->is_second_choice << 2 |
+           (unsigned)candidate->has_size << 1 | !candidate->is_label;
 }
 
 static bool is_better(const struct candidate *a, const struct candidate *b)
 {
     if (rank_of(a) != rank_of(b))
         return rank_of(a) > rank_of(b);
-    return a->name && symbol_name_compare(a->name, b->name) > 0;
+    static const int strength[] = {[BINDING_WEAK] = 0, [BINDING_LOCAL] = 1, [BINDING_GLOBAL] = 2};
+    return a->name && symbol_name_compare(a->name, b->name, strength[a->binding] - strength[b->binding]) > 0;
 }
 
 /* By hand, since a stripped program has as many of these as functions, and printf would double the cost. */

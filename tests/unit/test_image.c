@@ -115,6 +115,20 @@ static void reads_programs_of_each_kind(void **state)
     }
 }
 
+static void names_functions_as_programs_call_them(void **state)
+{
+    (void)state;
+    toolchain_require_x86();
+    static const char *const names[] = {"free",  "calloc", "puts",   "fwrite", "fopen", "open",
+                                        "lseek", "strtol", "strchr", "memcmp", "fork"};
+    toolchain_run("cp \"$(gcc -print-file-name=libc.so.6)\" libc.so.6");
+    struct image *libc = load("libc.so.6");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        u64 address = strtoull(toolchain_run("nm -D libc.so.6 | grep ' %s@@'", names[i]), NULL, 16);
+        assert_string_equal(image_symbol_at(libc, toolchain_offset("libc.so.6", address))->name, names[i]);
+    }
+}
+
 static void names_the_stubs_of_a_static_program(void **state)
 {
     (void)state;
@@ -370,6 +384,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_programs_of_each_kind),
+        cmocka_unit_test(names_functions_as_programs_call_them),
         cmocka_unit_test(names_the_stubs_of_a_static_program),
         cmocka_unit_test(reads_32_bit_programs),
         cmocka_unit_test(finds_functions_without_symbols_or_sections),

@@ -45,11 +45,12 @@ static void chooses_among_aliases(void **state)
 {
     (void)state;
     const struct symbol_entry best_first[] = {
-        SIZED(0, 8, "longer", .binding = BINDING_GLOBAL),
         SIZED(0, 8, "short", .binding = BINDING_GLOBAL),
-        SIZED(0, 8, "__underscores", .binding = BINDING_GLOBAL),
+        SIZED(0, 8, "longer", .binding = BINDING_GLOBAL),
+        SIZED(0, 8, "sorted", .binding = BINDING_GLOBAL),
         SIZED(0, 8, "local"),
         SIZED(0, 8, "weak", .binding = BINDING_WEAK),
+        SIZED(0, 8, "__underscores", .binding = BINDING_GLOBAL),
         SIZED(0, 0, "sizeless", .binding = BINDING_GLOBAL),
         SIZED(0, 0, "a_label_alone", .binding = BINDING_GLOBAL, .is_label = true),
         SIZED(0, 8, "second_choice", .binding = BINDING_GLOBAL, .is_second_choice = true),
