@@ -183,14 +183,13 @@ cut_list cut_stream(struct stream *stream, const struct flow_setup *setup, size_
     if (setup->traces_kernel && setup->moment_is_time && stream->aux->cpu >= 0)
         cutter.turns = timeline_turns(setup->timeline, timeline_host(setup->timeline), stream->aux->cpu,
                                       &cutter.turn_count);
-    bool is_large = recording_is_large(setup->recording);
     for (size_t part = 0; part < stream->parts.count; part++) {
         const struct part *in = part_of(&cutter, part);
         if (!part || in->gap_before)
             begin_after_gap(&cutter, part, 0, in->gap_before);
         for (size_t at = 0, released = 0; at < in->size;) {
             at += (setup->trace->kind == TRACE_PT ? extend_pt : extend_bts)(&cutter, part, at);
-            if (setup->trace->kind == TRACE_PT && is_large &&
+            if (setup->trace->kind == TRACE_PT && stream->releases_pages &&
                 (at - released > RELEASE_EVERY || at == in->size)) {
                 file_release(in->bytes + released, at - released);
                 released = at;

@@ -1,11 +1,9 @@
 #include "flow/piece.h"
 
-#include "base/file.h"
 #include "bts/decoder.h"
 #include "flow/catalog.h"
 #include "flow/locator.h"
 #include "flow/recorded.h"
-#include "perfdata/recording.h"
 
 static void piece_clear(struct piece *piece)
 {
@@ -69,22 +67,13 @@ u64 piece_file_offset(const struct piece *piece, size_t offset)
 }
 
 /* A copy, so that parts join up, and so that the recording's pages need not stay in memory. */
-static void load_bytes(struct piece *piece, const struct flow_setup *setup)
+static void load_bytes(struct piece *piece)
 {
     const struct cut *cut = piece->cut;
     size_t size = cut->size + (cut->lookahead ? cut->lookahead + PT_PREVIEW_SIZE : 0);
     piece->bytes.count = 0;
     VEC_RESERVE(&piece->bytes, size);
     piece->bytes.count = stream_copy(cut->stream, cut->part, cut->offset, piece->bytes.items, size);
-    if (!recording_is_large(setup->recording))
-        return;
-    const struct part *part = &cut->stream->parts.items[cut->part];
-    size_t from = cut->offset;
-    for (size_t left = cut->offset + cut->size; left; part++, from = 0) {
-        size_t end = min_u64(left, part->size);
-        file_release(part->bytes + from, end - from);
-        left -= end;
-    }
 }
 
 static void add_gap(struct piece *piece, enum problem_kind kind, size_t offset)
@@ -145,7 +134,7 @@ static void decode_trace(struct piece *piece, const struct flow_setup *setup, st
     const struct cut *cut = piece->cut;
     correction_list corrections = {0};
     struct locator locator;
-    load_bytes(piece, setup);
+    load_bytes(piece);
     do {
         piece_clear(piece);
         locator_init(&locator, setup, piece, &corrections);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "bts/decoder.h"
+#include "perfdata/recording.h"
 #include "pt/overlap.h"
 #include "pt/packet.h"
 
@@ -45,7 +46,9 @@ static void join_snapshot(struct part *previous, struct part *part, bool is_pt)
 
 void stream_init(struct stream *stream, const struct aux_stream *aux, const struct flow_setup *setup)
 {
-    *stream = (struct stream){.aux = aux, .ns_per_instruction = 0.5 /* until one is measured */};
+    *stream = (struct stream){.aux = aux,
+                              .releases_pages = recording_is_large(setup->recording),
+                              .ns_per_instruction = 0.5 /* until one is measured */};
     for (size_t i = 0; i < aux->extent_count; i++) {
         const struct aux_extent *extent = &aux->extents[i];
         struct part part = {.bytes = extent->bytes, .size = extent->size, .extent = extent};
@@ -79,6 +82,8 @@ size_t stream_copy(const struct stream *stream, size_t part, size_t offset, u8 *
         size_t count = min_u64(from->size - offset, size - copied);
         if (count)
             memcpy(bytes + copied, from->bytes + offset, count);
+        if (stream->releases_pages)
+            file_release(from->bytes + offset, count);
         copied += count;
     }
     return copied;

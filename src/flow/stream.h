@@ -16,6 +16,7 @@ struct stream {
     const struct aux_stream *aux;
     VEC(struct part) parts;
     u64 size;
+    bool releases_pages; /* the recording is too large to stay in memory */
 
     /* For the stitcher: what a piece leaves to the next. */
     const struct block *open_block;
