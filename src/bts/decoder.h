@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "trace/host.h"
+#include "trace/locator.h"
 #include "trace/output.h"
 
 enum { BTS_RECORD_SIZE = 24 };

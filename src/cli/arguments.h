@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "flow/selection.h"
+#include "plan/selection.h"
 
 /* A decimal number from `least` to `most`. */
 bool arguments_number(const char *text, u64 least, u64 most, u64 *number, struct error *error);

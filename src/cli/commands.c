@@ -8,8 +8,8 @@
 #include "cli/progress.h"
 #include "cli/status.h"
 #include "cli/summary.h"
-#include "flow/flow.h"
 #include "perfdata/recording.h"
+#include "stitch/stitcher.h"
 
 #include <signal.h>
 #include <string.h>

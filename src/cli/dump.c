@@ -1,11 +1,11 @@
 #include "cli/dump.h"
 
+#include "base/keyed.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "cli/dump_packets.h"
 #include "cli/dump_records.h"
 #include "cli/info.h"
-#include "perfdata/keyed.h"
 
 #include <inttypes.h>
 

@@ -10,7 +10,7 @@ enum { BTS_PREDICTED = 1 << 4 };
 
 static const char *const packet_names[] = {
     [PT_BAD] = "not a packet",
-    [PT_CUT] = "part of a packet",
+    [PT_TRUNCATED] = "part of a packet",
     [PT_PAD] = "PAD",
     [PT_TNT] = "TNT",
     [PT_TIP] = "TIP",
@@ -196,7 +196,7 @@ static u64 print_packet(FILE *out, const struct aux_stream *stream, size_t index
     else if (packet.type == PT_PSB)
         state->last_ip = 0;
 
-    u64 size = packet.type == PT_CUT ? available : packet.size;
+    u64 size = packet.type == PT_TRUNCATED ? available : packet.size;
     print_bytes(out, bytes, size);
     fputs(packet_names[packet.type], out);
     print_flow_fields(out, packet, state->last_ip);

@@ -1,7 +1,7 @@
 #include "cli/info.h"
 
 #include "base/text.h"
-#include "code/image_set.h"
+#include "image/set.h"
 #include "perfdata/aux.h"
 #include "perfdata/clock.h"
 #include "perfdata/event.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "flow/selection.h"
+#include "plan/selection.h"
 #include "timeline/timeline.h"
 
 #include <getopt.h>

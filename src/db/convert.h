@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "flow/selection.h"
+#include "plan/selection.h"
 #include "timeline/timeline.h"
 
 struct conversion_progress {

@@ -2,8 +2,8 @@
 #include "db/source_lines.h"
 
 #include "base/pipeline.h"
-#include "code/disassemble.h"
-#include "flow/listing.h"
+#include "db/listing.h"
+#include "x86/disassemble.h"
 
 /* Bytes of code in one item. Each search of debug information has a high fixed cost. */
 enum { ITEM_BYTES = 16 << 10, ITEM_BYTES_WITH_SOURCE = 256 << 10 };

@@ -1,5 +1,6 @@
 /* The tables of things with names: all that the catalog has numbered. */
 #include "db/writer.h"
+#include "image/demangle.h"
 
 #include "perfdata/event.h"
 #include "perfdata/recording.h"

@@ -1,4 +1,5 @@
 #include "db/source_lines.h"
+#include "image/demangle.h"
 
 struct numbered_name {
     const char *text;

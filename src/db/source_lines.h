@@ -1,8 +1,8 @@
 /* Numbering source lines, and their tables. For the main thread. */
 #pragma once
 
-#include "code/source.h"
 #include "db/writer.h"
+#include "image/source.h"
 
 struct source_names {
     struct hash_set set;

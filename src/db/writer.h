@@ -3,7 +3,7 @@
 
 #include "btree/table.h"
 #include "db/convert.h"
-#include "flow/flow.h"
+#include "stitch/stitcher.h"
 
 struct writer {
     const struct conversion *conversion;

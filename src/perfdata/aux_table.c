@@ -1,8 +1,8 @@
 #include "perfdata/aux_table.h"
 
+#include "base/keyed.h"
 #include "base/sorted.h"
 #include "perfdata/aux_records.h"
-#include "perfdata/keyed.h"
 #include "perfdata/losses.h"
 
 #include <inttypes.h>

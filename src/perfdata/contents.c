@@ -1,8 +1,8 @@
 #include "perfdata/contents.h"
 
+#include "base/keyed.h"
 #include "perfdata/event_names.h"
 #include "perfdata/facts_reader.h"
-#include "perfdata/keyed.h"
 #include "perfdata/losses.h"
 #include "perfdata/settings_reader.h"
 #include "perfdata/sideband_parser.h"

@@ -1,6 +1,6 @@
 #include "perfdata/deferred_chains.h"
 
-#include "perfdata/keyed.h"
+#include "base/keyed.h"
 #include "perfdata/sample_parser.h"
 
 bool deferred_chains_add(deferred_chains *chains, struct cursor body)

@@ -1,6 +1,6 @@
 #include "perfdata/event_names.h"
 
-#include "perfdata/keyed.h"
+#include "base/keyed.h"
 
 #include <inttypes.h>
 

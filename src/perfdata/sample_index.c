@@ -1,6 +1,6 @@
 #include "perfdata/sample_index.h"
 
-#include "perfdata/keyed.h"
+#include "base/keyed.h"
 
 /* A counter's latest value. An inherited event counts for each thread apart, under one id. */
 struct reading {

@@ -1,6 +1,6 @@
 #include "perfdata/tracing_data.h"
 
-#include "perfdata/keyed.h"
+#include "base/keyed.h"
 
 #define MAGIC "\x17\x08\x44tracing"
 

@@ -274,7 +274,7 @@ static void on_psb(struct pt_decoder *decoder)
         holes_bad_packet(decoder, "a PSB+ is damaged");
         return;
     }
-    if (status.end == PT_CUT)
+    if (status.end == PT_TRUNCATED)
         return;
 
     u64 ip = status.fup.type ? address_of(decoder, status.fup) : 0;
@@ -371,7 +371,7 @@ bool decoder_deferred_tip(struct pt_decoder *decoder, u64 *target)
         return true;
     }
     decoder->reader = before;
-    if (packet.type == PT_CUT || packet.type == PT_OVF)
+    if (packet.type == PT_TRUNCATED || packet.type == PT_OVF)
         decoder->flow = FLOW_LOST; /* the TIP went with whatever else was lost there */
     else
         holes_mismatch(decoder, "the trace has a conditional branch, but the code an indirect one");
@@ -408,7 +408,7 @@ static void on_packet(struct pt_decoder *decoder, struct pt_packet packet)
     case PT_BAD:
         holes_bad_packet(decoder, "bytes that are no packet");
         break;
-    case PT_CUT:
+    case PT_TRUNCATED:
         break;
     default:
         if (!on_status_packet(decoder, packet))

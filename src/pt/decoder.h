@@ -6,7 +6,7 @@
 
 #include "base/vec.h"
 #include "pt/clock.h"
-#include "trace/host.h"
+#include "trace/locator.h"
 #include "trace/output.h"
 
 struct pt_guest_offset {

@@ -119,10 +119,10 @@ size_t pt_survey_guests(struct pt_guest_survey *survey, const u8 *bytes, size_t 
         struct pt_packet packet = pt_read(&reader);
         if (packet.type == PT_PSB) {
             struct pt_status status = pt_read_status(&reader);
-            if (status.end == PT_CUT)
+            if (status.end == PT_TRUNCATED)
                 return used;
             on_status(survey, &status, clocks);
-        } else if (packet.type == PT_CUT) {
+        } else if (packet.type == PT_TRUNCATED) {
             return used;
         } else {
             on_packet(survey, packet);

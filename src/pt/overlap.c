@@ -20,7 +20,7 @@ bool pt_find_overlap(const u8 *old_bytes, size_t old_size, const u8 *new_bytes, 
     for (size_t at = 0; (at = next_psb(old_bytes, old_size, at)) < old_size; at += PT_PSB_SIZE) {
         struct pt_status status =
             pt_read_status(&(struct pt_reader){.bytes = old_bytes, .at = at + PT_PSB_SIZE, .size = old_size});
-        if (status.end != PT_CUT) {
+        if (status.end != PT_TRUNCATED) {
             last = at;
             has_tsc = status.tsc.type;
         }

@@ -5,14 +5,14 @@
 #define PSB_HALF 0x8202820282028202ULL
 
 static const struct pt_packet bad_packet = {.type = PT_BAD, .size = 1};
-static const struct pt_packet cut_packet = {.type = PT_CUT, .size = 1};
+static const struct pt_packet truncated_packet = {.type = PT_TRUNCATED, .size = 1};
 
 /* A packet of `lead` opcode bytes and then a little-endian payload. */
 static inline struct pt_packet fixed(enum pt_packet_type type, const u8 *bytes, size_t size, unsigned lead,
                                      unsigned payload_size)
 {
     if (size < lead + payload_size)
-        return cut_packet;
+        return truncated_packet;
     struct pt_packet packet = {.type = type, .size = (u8)(lead + payload_size)};
     if (size >= lead + sizeof(u64) && payload_size)
         packet.payload = load_u64(bytes + lead) & UINT64_MAX >> (64 - 8 * payload_size);
@@ -43,7 +43,7 @@ static struct pt_packet cyc(const u8 *bytes, size_t size)
     struct pt_packet packet = {.type = PT_CYC, .size = 1, .payload = bytes[0] >> 3};
     for (bool has_more = bytes[0] & 4; has_more; has_more = bytes[packet.size++] & 1) {
         if (packet.size == size || packet.size == LONGEST)
-            return packet.size == LONGEST ? bad_packet : cut_packet;
+            return packet.size == LONGEST ? bad_packet : truncated_packet;
         packet.payload |= (u64)(bytes[packet.size] >> 1) << (7 * packet.size - 2);
     }
     return packet;
@@ -62,7 +62,7 @@ static struct pt_packet with_ip(enum pt_packet_type type, const u8 *bytes, size_
 static struct pt_packet mode(const u8 *bytes, size_t size)
 {
     if (size < 2)
-        return cut_packet;
+        return truncated_packet;
     unsigned leaf = bytes[1] >> 5;
     /* Both low bits at once have no meaning in either leaf. */
     if (leaf > 1 || (bytes[1] & 3) == 3)
@@ -74,7 +74,7 @@ static struct pt_packet psb(const u8 *bytes, size_t size)
 {
     for (size_t at = 2; at < PT_PSB_SIZE; at++)
         if (at == size || bytes[at] != bytes[at % 2])
-            return at == size ? cut_packet : bad_packet;
+            return at == size ? truncated_packet : bad_packet;
     return (struct pt_packet){.type = PT_PSB, .size = PT_PSB_SIZE};
 }
 
@@ -82,7 +82,7 @@ static struct pt_packet psb(const u8 *bytes, size_t size)
 static struct pt_packet parse_long_opcode(const u8 *bytes, size_t size)
 {
     if (size < 3)
-        return cut_packet;
+        return truncated_packet;
     switch (bytes[1]) {
     case 0x13:
         return with_detail(fixed(PT_CFE, bytes, size, 3, 1), bytes[2] & 31, bytes[2] >> 7);
@@ -107,7 +107,7 @@ static struct pt_packet parse_extended(const u8 *bytes, size_t size)
         [0xc8] = {PT_VMCS, 5},       [0xe2] = {PT_EXSTOP, 0}, [0xf3] = {PT_OVF, 0},
     };
     if (size < 2)
-        return cut_packet;
+        return truncated_packet;
     u8 opcode = bytes[1];
     if (opcode == 0x82)
         return psb(bytes, size);
@@ -165,7 +165,7 @@ static struct pt_packet parse(const u8 *bytes, size_t size, unsigned item_size)
         return mode(bytes, size);
     case 0xd9:
         if (size < 2)
-            return cut_packet;
+            return truncated_packet;
         return with_detail(fixed(PT_TRIG, bytes, size, 2, bytes[1] & PT_TRIG_HAS_COUNT ? 3 : 1),
                            bytes[1] & 0x7f, bytes[1] >> 7);
     default:

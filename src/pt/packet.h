@@ -7,8 +7,8 @@ enum { PT_PSB_SIZE = 16 };
 
 /* After each name: what `payload` and `detail` hold. */
 enum pt_packet_type {
-    PT_BAD, /* no packet begins with these bytes */
-    PT_CUT, /* the data ends within the packet */
+    PT_BAD,       /* no packet begins with these bytes */
+    PT_TRUNCATED, /* the data ends within the packet */
     PT_PAD,
     PT_TNT,     /* the bits, oldest highest; their number */
     PT_TIP,     /* the address bytes; the IP form (see pt_expand_ip) */

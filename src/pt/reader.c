@@ -22,12 +22,12 @@ static struct pt_packet mend(const struct pt_reader *reader, struct pt_packet pa
 struct pt_packet pt_read(struct pt_reader *reader)
 {
     if (reader->at >= reader->size)
-        return (struct pt_packet){.type = PT_CUT};
+        return (struct pt_packet){.type = PT_TRUNCATED};
     struct pt_packet packet =
         pt_parse_packet(reader->bytes + reader->at, reader->size - reader->at, &reader->item_size);
     if (packet.type == PT_CYC || packet.type == PT_TMA)
         packet = mend(reader, packet);
-    reader->at = packet.type == PT_CUT ? reader->size : reader->at + packet.size;
+    reader->at = packet.type == PT_TRUNCATED ? reader->size : reader->at + packet.size;
     return packet;
 }
 
@@ -68,7 +68,7 @@ struct pt_status pt_read_status(struct pt_reader *reader)
         } else if (packet.type == PT_CYC) {
             status.cycles += packet.payload;
         } else if (packet.type != PT_PAD && packet.type != PT_MNT) {
-            bool ends_well = packet.type == PT_PSBEND || packet.type == PT_OVF || packet.type == PT_CUT;
+            bool ends_well = packet.type == PT_PSBEND || packet.type == PT_OVF || packet.type == PT_TRUNCATED;
             status.end = ends_well ? packet.type : PT_BAD;
             reader->at -= packet.type == PT_PSB ? PT_PSB_SIZE : 0;
             return status;

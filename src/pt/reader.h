@@ -10,14 +10,14 @@ struct pt_reader {
     u8 item_size;
 };
 
-/* At the end of the data it gives PT_CUT, again and again. PT_BAD is stepped over by one byte. */
+/* At the end of the data it gives PT_TRUNCATED, again and again. PT_BAD is stepped over by one byte. */
 struct pt_packet pt_read(struct pt_reader *reader);
 
 /* What a PSB+ restates. A packet that it lacks has the type PT_BAD, which is zero. */
 struct pt_status {
     struct pt_packet tsc, tma, mtc, cbr, pip, vmcs, exec, tsx, fup;
     u64 cycles;
-    u8 end; /* PT_PSBEND or PT_OVF; PT_CUT; or PT_BAD if it holds what it must not */
+    u8 end; /* PT_PSBEND or PT_OVF; PT_TRUNCATED; or PT_BAD if it holds what it must not */
 };
 
 /* Reads on from just after a PSB. A PSB within it is left unread. */

@@ -75,7 +75,7 @@ static u64 latest_ns(void *context)
     struct pt_reader reader = decoder->reader;
     struct pt_clock clock = decoder->clock;
     u64 ceiling_ns = decoder->piece->ceiling_ns ? decoder->piece->ceiling_ns : UINT64_MAX, tsc = 0;
-    for (struct pt_packet packet; !tsc && (packet = pt_read(&reader)).type != PT_CUT;) {
+    for (struct pt_packet packet; !tsc && (packet = pt_read(&reader)).type != PT_TRUNCATED;) {
         if (packet.type == PT_TSC) {
             tsc = host_tsc(decoder, packet.payload, true);
         } else if (packet.type == PT_MTC && clock.has_crystal) {

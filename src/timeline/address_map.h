@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "code/image.h"
+#include "image/image.h"
 #include "perfdata/record.h"
 #include "timeline/tile_view.h"
 

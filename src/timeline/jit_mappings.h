@@ -1,7 +1,7 @@
 /* Puts the loads and moves of a jitdump on the recording's clock. */
 #pragma once
 
-#include "code/jit_image.h"
+#include "jit/jit_image.h"
 #include "perfdata/sideband.h"
 #include "timeline/address_map.h"
 

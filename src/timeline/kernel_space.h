@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "code/kernel.h"
-#include "timeline/finder.h"
+#include "kernel/kernel.h"
+#include "timeline/image_finder.h"
 #include "timeline/regions.h"
 
 #include <pthread.h>

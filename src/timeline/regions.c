@@ -2,7 +2,7 @@
 #include "timeline/regions.h"
 
 #include "base/hash.h"
-#include "code/image_set.h"
+#include "image/set.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #include "timeline/spaces.h"
 
 #include "base/sorted.h"
-#include "code/perf_map.h"
+#include "jit/perf_map.h"
 #include "timeline/jit_mappings.h"
 
 struct space {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "timeline/finder.h"
+#include "timeline/image_finder.h"
 #include "timeline/regions.h"
 #include "timeline/threads.h"
 

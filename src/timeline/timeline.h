@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "code/image.h"
+#include "image/image.h"
 #include "perfdata/record.h"
 
 /* Each row_id is 0 until the database's writer numbers its owner. */

@@ -1,8 +1,8 @@
 #include "trace/graph.h"
 
 #include "base/error.h"
+#include "base/intern.h"
 #include "trace/block.h"
-#include "trace/intern.h"
 
 struct graph {
     struct intern_set blocks, edges, functions;

@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "code/image.h"
-#include "code/x86.h"
+#include "image/image.h"
 #include "trace/branch.h"
+#include "x86/instruction.h"
 
 #include <stdatomic.h>
 

@@ -6,7 +6,7 @@
  * told where the code is, and its blocks are only counted.
  */
 #include "cli/options.h"
-#include "flow/piece.h"
+#include "decode/decoded_piece.h"
 #include "perfdata/recording.h"
 
 #include <intel-pt.h>

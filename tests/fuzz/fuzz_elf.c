@@ -1,10 +1,11 @@
 /* Input: an ELF file, of which all is asked that a conversion asks; or else a bare .eh_frame or LSDA. */
 #include "harness.h"
+#include "image/demangle.h"
 
-#include "code/eh_frame.h"
-#include "code/image_build.h"
-#include "code/image_set.h"
-#include "code/source.h"
+#include "elf/eh_frame.h"
+#include "image/build.h"
+#include "image/set.h"
+#include "image/source.h"
 
 enum { PLACES = 64 };
 

@@ -1,7 +1,7 @@
 /* Input: a jitdump. */
 #include "harness.h"
 
-#include "code/jitdump.h"
+#include "jit/jitdump.h"
 
 void fuzz(struct cursor input)
 {

@@ -1,9 +1,9 @@
 /* Input: text, which is read as kallsyms, as modules and as perf-PID.map. */
 #include "harness.h"
 
-#include "code/image_build.h"
-#include "code/kallsyms.h"
-#include "code/perf_map.h"
+#include "image/build.h"
+#include "jit/perf_map.h"
+#include "kernel/kallsyms.h"
 
 struct lists {
     struct kallsyms kallsyms;

@@ -1,8 +1,8 @@
 /* Instruction lengths and text. Input: the mode (u8), then code. */
 #include "harness.h"
 
-#include "code/disassemble.h"
-#include "code/x86.h"
+#include "x86/disassemble.h"
+#include "x86/instruction.h"
 
 void fuzz(struct cursor input)
 {

@@ -1,6 +1,6 @@
 #include "world.h"
 
-#include "code/image_build.h"
+#include "image/build.h"
 
 enum { HABIT_SWITCHES = 1, HABIT_WAKES = 2, HABIT_FILTERS = 4, HABIT_32_BITS = 8, HABIT_LACKS_CODE = 16 };
 enum { FUNCTION_SIZE = 48, WAKE_NS = 1000, WAKE_BYTES = 240 };

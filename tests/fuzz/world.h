@@ -6,8 +6,8 @@
 
 #include "harness.h"
 
-#include "code/image_set.h"
-#include "trace/host.h"
+#include "image/set.h"
+#include "trace/locator.h"
 #include "trace/output.h"
 
 enum { MOST_REGIONS = 7 };

@@ -1,4 +1,4 @@
-#include "code/decompress.h"
+#include "elf/decompress.h"
 
 #include "base/memory.h"
 #include "support/toolchain.h"

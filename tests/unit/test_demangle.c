@@ -1,4 +1,5 @@
-#include "code/image.h"
+#include "image/demangle.h"
+#include "image/image.h"
 
 #include "support/toolchain.h"
 

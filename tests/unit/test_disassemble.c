@@ -1,4 +1,4 @@
-#include "code/disassemble.h"
+#include "x86/disassemble.h"
 
 #include "support/toolchain.h"
 

@@ -1,5 +1,5 @@
 /* The rarer encodings, which compilers do not write; test_image.c has the usual ones. */
-#include "code/eh_frame.h"
+#include "elf/eh_frame.h"
 
 #include "support/toolchain.h"
 

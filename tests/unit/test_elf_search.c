@@ -1,6 +1,6 @@
 /* Each test lays out files under "world", and the recorded path of the program is WORLD/bin/app. */
-#include "code/image_set.h"
-#include "code/source.h"
+#include "image/set.h"
+#include "image/source.h"
 
 #include "support/toolchain.h"
 

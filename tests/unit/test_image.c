@@ -1,8 +1,8 @@
 /* Images of real programs, with binutils as the referee. */
-#include "code/elf_symbols.h"
-#include "code/image_build.h"
-#include "code/image_set.h"
-#include "code/source.h"
+#include "elf/symbols.h"
+#include "image/build.h"
+#include "image/set.h"
+#include "image/source.h"
 
 #include "support/toolchain.h"
 

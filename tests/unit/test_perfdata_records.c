@@ -1,8 +1,8 @@
 /* Events, side-band, facts, trace settings, the clock and noted losses. */
+#include "base/keyed.h"
 #include "perfdata/clock.h"
 #include "perfdata/event_table.h"
 #include "perfdata/facts.h"
-#include "perfdata/keyed.h"
 #include "perfdata/sample.h"
 #include "perfdata/settings.h"
 #include "perfdata/sideband.h"

@@ -34,7 +34,7 @@ static void expect_cut_when_short(const u8 *bytes, size_t size)
 {
     while (--size) {
         u8 *copy = memcpy(mem_alloc(size, 1), bytes, size);
-        assert_int_equal(first_packet(copy, size).type, PT_CUT);
+        assert_int_equal(first_packet(copy, size).type, PT_TRUNCATED);
         free(copy);
     }
 }
@@ -91,7 +91,7 @@ static void newer_packets_and_fup_bits(void **state)
         {PT_MTC, 2, 0, false, 9},    {PT_BBP, 3, 8, false, 4},
         {PT_BIP, 9, 31, false, 7},   {PT_BEP, 2, 0, true, 0},
         {PT_TNT, 1, 1, false, 0},    {PT_PTW, 10, 8, true, 1},
-        {PT_EXSTOP, 2, 0, true, 0},  {PT_CUT, 0, 0, false, 0}};
+        {PT_EXSTOP, 2, 0, true, 0},  {PT_TRUNCATED, 0, 0, false, 0}};
     perf_bytes bytes = {0};
     pt_write(&bytes, "raw:0213810e evd/2:30 raw:d9a005 raw:d940073412 raw:026381 raw:1cddccbbaa mtc:9 bbp:4 "
                      "bip/1f:7 bep+ raw:04 ptw+:1 exstop+");

@@ -1,6 +1,6 @@
 /* Lines and inline chains, against addr2line. */
-#include "code/image_set.h"
-#include "code/source.h"
+#include "image/set.h"
+#include "image/source.h"
 
 #include "support/toolchain.h"
 

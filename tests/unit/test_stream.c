@@ -1,6 +1,6 @@
 /* Copying from a stream, with the kernel's page map as the referee of what stays in memory. */
 #include "base/file.h"
-#include "flow/stream.h"
+#include "plan/stream.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

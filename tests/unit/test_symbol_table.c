@@ -1,4 +1,4 @@
-#include "code/symbol_table.h"
+#include "image/symbol_table.h"
 
 #include "support/toolchain.h"
 

@@ -1,6 +1,6 @@
 /* Generated code: jitdumps on each kind of clock, and perf-PID.map. */
-#include "code/jitdump.h"
-#include "code/source.h"
+#include "image/source.h"
+#include "jit/jitdump.h"
 #include "support/timeline_scene.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Kernels of hosts and guests, their modules, generated code and patches. */
 #include "base/cursor.h"
-#include "code/image_set.h"
+#include "image/set.h"
 #include "support/timeline_elf.h"
 #include "support/timeline_scene.h"
 

@@ -1,6 +1,6 @@
 /* What processes have mapped, over fork and exec. */
 #include "base/pool.h"
-#include "code/image_set.h"
+#include "image/set.h"
 #include "support/timeline_elf.h"
 #include "support/timeline_scene.h"
 

@@ -1,6 +1,6 @@
 /* Lengths and classes, against Zydis; and for what is newer than Zydis 4.0, against the encodings. */
-#include "code/elf_file.h"
-#include "code/x86.h"
+#include "elf/file.h"
+#include "x86/instruction.h"
 
 #include "support/toolchain.h"
 

@@ -1,7 +1,7 @@
 #include "support/trace_rig.h"
 
-#include "code/image_build.h"
-#include "code/image_state.h"
+#include "image/build.h"
+#include "image/state.h"
 #include "pt/reader.h"
 
 #include <inttypes.h>

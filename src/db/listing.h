@@ -1,0 +1,36 @@
+/* The instructions of the functions that ran, with how often each did, worked out from the edges' counts. */
+#pragma once
+
+#include "ids/ids.h"
+
+/* Consecutive instructions of one symbol that ran equally often. */
+struct passage {
+    struct symbol *symbol;
+    const struct block *block;
+    u64 offset; /* in the image */
+    u64 ip;
+    u64 run_count, taken_count; /* the second is of its last instruction */
+    u32 count, image_rank;
+    u32 first_use; /* the row_id of the first edge that went through it */
+};
+
+typedef VEC(struct passage) passage_list;
+
+/* By image and offset, so a symbol's are together. It reads the edges alone, and may run on any thread. */
+passage_list listing_passages(const struct edge *const *edges, const u64 *counts, size_t edge_count);
+
+struct listed_instruction {
+    u64 offset;
+    const u8 *bytes;
+    u8 length, bits;
+    u16 branch_type;
+    u64 run_count, taken_count;
+};
+
+typedef VEC(struct listed_instruction) instruction_list;
+
+/*
+ * Adds all instructions of the one symbol that these passages are in, by offset; of a huge one, those that
+ * ran.
+ */
+void listing_add_symbol(instruction_list *list, const struct passage *passages, size_t count);

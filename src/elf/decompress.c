@@ -1,0 +1,115 @@
+#include "elf/decompress.h"
+
+#include "base/memory.h"
+
+#include <limits.h>
+#include <lzma.h>
+#include <string.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+enum { MOST_GROWTH = 64, USUAL_GROWTH = 4, FREE_BYTES = 64 << 20, XZ_MOST_MEMORY = 256 << 20 };
+
+struct output {
+    u8 *bytes;
+    size_t size, capacity, most;
+};
+
+/* False at the limit. */
+static bool make_room(struct output *output)
+{
+    if (output->size < output->capacity)
+        return true;
+    if (output->capacity >= output->most)
+        return false;
+    output->capacity = min_u64(2 * (u64)output->capacity, output->most);
+    output->bytes = mem_resize(output->bytes, output->capacity, 1);
+    return true;
+}
+
+static bool decompress_deflate(const u8 *bytes, size_t size, struct output *output)
+{
+    enum { EITHER_HEADER = 32 };
+    z_stream stream = {.next_in = bytes};
+    int code = inflateInit2(&stream, MAX_WBITS + EITHER_HEADER);
+    while (code == Z_OK && make_room(output)) {
+        stream.avail_in = (uInt)min_u64(size - (size_t)(stream.next_in - bytes), UINT_MAX);
+        stream.next_out = output->bytes + output->size;
+        stream.avail_out = (uInt)min_u64(output->capacity - output->size, UINT_MAX);
+        code = inflate(&stream, Z_NO_FLUSH);
+        output->size = (size_t)(stream.next_out - output->bytes);
+    }
+    inflateEnd(&stream);
+    if (code == Z_MEM_ERROR)
+        mem_exhausted();
+    return code == Z_STREAM_END;
+}
+
+static bool decompress_xz(const u8 *bytes, size_t size, struct output *output)
+{
+    lzma_stream stream = LZMA_STREAM_INIT;
+    lzma_ret code = lzma_stream_decoder(&stream, XZ_MOST_MEMORY, 0);
+    stream.next_in = bytes;
+    stream.avail_in = size;
+    while (code == LZMA_OK && make_room(output)) {
+        stream.next_out = output->bytes + output->size;
+        stream.avail_out = output->capacity - output->size;
+        code = lzma_code(&stream, LZMA_FINISH);
+        output->size = output->capacity - stream.avail_out;
+    }
+    lzma_end(&stream);
+    if (code == LZMA_MEM_ERROR)
+        mem_exhausted();
+    return code == LZMA_STREAM_END;
+}
+
+static bool decompress_zstd(const u8 *bytes, size_t size, struct output *output)
+{
+    ZSTD_DStream *stream = ZSTD_createDStream();
+    if (!stream)
+        mem_exhausted();
+    ZSTD_inBuffer in = {bytes, size, 0};
+    size_t code = 1;
+    while (!ZSTD_isError(code) && (code || in.pos < size) && make_room(output)) {
+        ZSTD_outBuffer out = {output->bytes, output->capacity, output->size};
+        code = ZSTD_decompressStream(stream, &out, &in);
+        output->size = out.pos;
+        if (in.pos == size && out.pos < out.size)
+            break;
+    }
+    ZSTD_freeDStream(stream);
+    if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation)
+        mem_exhausted();
+    return code == 0 && in.pos == size;
+}
+
+enum packing packing_of_file(const u8 *bytes, size_t size)
+{
+    if (size < 6)
+        return PACKING_NONE;
+    if (memcmp(bytes, "\x1f\x8b", 2) == 0)
+        return PACKING_DEFLATE;
+    if (memcmp(bytes, "\3757zXZ", 6) == 0)
+        return PACKING_XZ;
+    return memcmp(bytes, "\x28\xb5\x2f\xfd", 4) == 0 ? PACKING_ZSTD : PACKING_NONE;
+}
+
+u8 *decompress(enum packing packing, const u8 *bytes, size_t size, size_t *unpacked_size)
+{
+    struct output output = {.most = min_u64(FREE_BYTES + (u64)size * MOST_GROWTH, SIZE_MAX / 2)};
+    bool has_guess = *unpacked_size && *unpacked_size < output.most;
+    /* The spare byte lets the library see the end of its stream. */
+    output.capacity = (has_guess ? *unpacked_size : size * USUAL_GROWTH) + 1;
+    output.bytes = mem_alloc(output.capacity, 1);
+    bool is_whole = (packing == PACKING_DEFLATE && decompress_deflate(bytes, size, &output)) ||
+                    (packing == PACKING_XZ && decompress_xz(bytes, size, &output)) ||
+                    (packing == PACKING_ZSTD && decompress_zstd(bytes, size, &output));
+    if (!is_whole) {
+        free(output.bytes);
+        return NULL;
+    }
+    *unpacked_size = output.size;
+    return output.bytes;
+}

@@ -1,0 +1,17 @@
+/* What exception tables say about functions: their bounds, and where exceptions land in them. */
+#pragma once
+
+#include "elf/eh_pointer.h"
+
+/* One FDE. All three are link-time addresses. */
+struct eh_function {
+    u64 start, end;
+    u64 lsda; /* 0 if it has none */
+};
+
+/* Visits the functions of an .eh_frame in the order of the file. A damaged entry is left out. */
+void eh_frame_each(struct eh_reader eh_frame,
+                   void (*visit)(void *context, const struct eh_function *function), void *context);
+
+/* The address of the landing pad for the call that returns to `return_address`, or 0. */
+u64 lsda_landing_pad(struct eh_reader lsda, u64 function_start, u64 return_address);

@@ -1,0 +1,20 @@
+/*
+ * Names for the stubs in the PLTs of an x86 file: "puts@plt" for each entry and for its lazy part, ".plt" for
+ * the header. An entry is known by its code and the relocation of the slot it jumps through, not by its
+ * number, so the layouts of all common linkers work.
+ */
+#pragma once
+
+#include "base/memory.h"
+#include "elf/file.h"
+#include "image/symbol_table.h"
+
+/* `debug` may be NULL. The names are put in `arena`. */
+struct plt_namer *plt_namer_open(struct symbol_table *table, const struct elf_file *file,
+                                 const struct elf_file *debug, struct arena *arena);
+void plt_namer_close(struct plt_namer *namer);
+
+void plt_name_sections(struct plt_namer *namer);
+
+/* For a file without section headers: names the entries of a function of .eh_frame, if it is a PLT. */
+void plt_name_if_found(struct plt_namer *namer, u64 address, u64 size);

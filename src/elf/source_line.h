@@ -1,0 +1,13 @@
+/* A line of a program's source, and the calls through which it was inlined. */
+#pragma once
+
+#include "base/types.h"
+
+struct source_line {
+    const char *file;     /* NULL if unknown */
+    const char *function; /* whose text the line is in, perhaps mangled; NULL if unknown */
+    /* If `function` was inlined here, the line that calls it. One inlined copy has one object. */
+    struct source_line *inlined_at;
+    u32 line;   /* 0 if unknown */
+    u32 row_id; /* 0 until the database's writer numbers it */
+};

@@ -1,6 +1,0 @@
-/* Ordinary samples, in the form in which a decoder gives those of a trace. */
-#pragma once
-
-#include "flow/piece.h"
-
-void recorded_decode(struct piece *piece, const struct flow_setup *setup);

@@ -1,0 +1,38 @@
+/*
+ * What a loader (image_set.h) fills its image with, during its `load` and on that thread only. It sets
+ * `bytes`, `size`, `bits` and `found_at` itself, or lets image_use_elf() do so. An image that is left with
+ * neither code nor a problem is reported as missing code.
+ */
+#pragma once
+
+#include "image/elf_search.h"
+#include "image/image.h"
+#include "image/symbol_table.h"
+
+/* For names and other things that live as long as the image. */
+struct arena *image_arena(struct image *image);
+
+/* To add to. It is finished when the loader returns. */
+struct symbol_table *image_symbols(struct image *image);
+
+/* Says why there is no code. `remedy` is not copied. A later call replaces an earlier one. */
+void image_fail(struct image *image, enum problem_kind problem, const char *remedy, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/*
+ * Searches the set's places. The result may be a file without code, which is good for names only. If it is
+ * that or NULL, image_fail() has been called with the places tried. The image owns the file.
+ */
+struct elf_file *image_find_elf(struct image *image, const struct wanted_elf *wanted);
+
+/* Makes the image the owner of a file that the loader opened itself. */
+void image_keep_elf(struct image *image, struct elf_file *file);
+
+/*
+ * Takes all there is from a file that the image owns: code (which clears any problem), symbols, landing pads
+ * and source lines, with the help of any separate debug file. Places in the image are then offsets in `file`.
+ * `root_dir` may be NULL.
+ */
+void image_use_elf(struct image *image, struct elf_file *file, const char *root_dir);
+
+const struct search_places *image_search_places(const struct image *image);

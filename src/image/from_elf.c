@@ -1,0 +1,119 @@
+/* An image whose contents are an ELF file, with whatever its debug files add. */
+#include "base/sorted.h"
+#include "elf/dwarf_sections.h"
+#include "elf/plt.h"
+#include "elf/symbols.h"
+#include "image/state.h"
+
+/* MiniDebugInfo: the symbols that were stripped, as an xz-packed ELF file in a section. */
+static struct elf_file *open_mini_debug(const struct elf_file *file)
+{
+    const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
+    struct error error;
+    return section && section->bytes ? elf_file_open_memory(section->bytes, section->size, file->path, &error)
+                                     : NULL;
+}
+
+struct frame_reading {
+    struct image_state *state;
+    struct plt_namer *plt; /* NULL unless PLTs have to be recognised among the functions */
+};
+
+static void add_function(void *context, const struct eh_function *function)
+{
+    const struct frame_reading *reading = context;
+    struct image_state *state = reading->state;
+    struct symbol_entry entry = {.size = function->end - function->start};
+    if (!elf_file_offset_of(state->elf, function->start, &entry.start))
+        return;
+    symbol_table_add(state->symbols, &entry);
+    if (function->lsda)
+        VEC_PUSH(&state->functions_with_lsda, *function);
+    if (reading->plt)
+        plt_name_if_found(reading->plt, function->start, entry.size);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return compare_u64(((const struct eh_function *)a)->start, ((const struct eh_function *)b)->start);
+}
+
+static void read_eh_frame(struct image_state *state, struct plt_namer *plt)
+{
+    const struct elf_file *file = state->elf;
+    const struct elf_section *section = elf_file_section(file, ".eh_frame");
+    if (!section || file->is_big_endian)
+        return;
+    struct frame_reading reading = {state, file->has_section_headers ? NULL : plt};
+    eh_frame_each((struct eh_reader){elf_section_cursor(section), section->address, file->bits}, add_function,
+                  &reading);
+    VEC_SORT(&state->functions_with_lsda, compare_starts);
+}
+
+/* `more_names` may be NULL. */
+static void add_symbols(struct image_state *state, const struct elf_file *more_names)
+{
+    const struct elf_file *file = state->elf;
+    elf_symbols_add(state->symbols, file, file);
+    if (more_names)
+        elf_symbols_add(state->symbols, more_names, file);
+    if (file->type == ET_REL)
+        return;
+    struct plt_namer *plt =
+        file->has_code ? plt_namer_open(state->symbols, file, more_names, &state->arena) : NULL;
+    read_eh_frame(state, plt);
+    if (plt) {
+        plt_name_sections(plt);
+        plt_namer_close(plt);
+    }
+}
+
+void image_use_elf(struct image *image, struct elf_file *file, const char *root_dir)
+{
+    struct image_state *state = image_state_of(image);
+    state->elf = file;
+    state->root_dir = root_dir ? arena_strdup(&state->arena, root_dir) : NULL;
+    image->found_at = file->path;
+    image->bits = file->machine == EM_X86_64 ? 64 : file->bits;
+    if (!image->build_id.size)
+        image->build_id = file->build_id;
+    if (file->has_code) {
+        image->bytes = file->bytes;
+        image->size = file->size;
+        image->problem = PROBLEM_NONE;
+        image->problem_text = image->remedy = NULL;
+    }
+
+    struct elf_file *debug = elf_search_debug(state->places, file, image->long_name, root_dir);
+    image_keep_elf(image, debug);
+    state->dwarf_file = dwarf_is_in(file) ? file : debug && dwarf_is_in(debug) ? debug : NULL;
+    if (!file->symtab.count && !(debug && debug->symtab.count)) {
+        debug = open_mini_debug(file);
+        image_keep_elf(image, debug);
+    }
+    add_symbols(state, debug);
+}
+
+static const struct eh_function *function_with_lsda_at(const struct image_state *state, u64 address)
+{
+    const struct eh_function *functions = state->functions_with_lsda.items;
+    size_t before = COUNT_UP_TO(functions, state->functions_with_lsda.count, start, address);
+    return before && address < functions[before - 1].end ? &functions[before - 1] : NULL;
+}
+
+u64 image_landing_pad(struct image *image, u64 return_offset)
+{
+    const struct image_state *state = image_state_of(image);
+    image_load(image);
+    /* The call may be the last instruction of its function. */
+    u64 in_call;
+    if (!state->functions_with_lsda.count || !elf_file_address_of(state->elf, return_offset - 1, &in_call))
+        return 0;
+    const struct eh_function *function = function_with_lsda_at(state, in_call);
+    if (!function)
+        return 0;
+    struct eh_reader lsda = {elf_file_cursor_at(state->elf, function->lsda), function->lsda,
+                             state->elf->bits};
+    u64 pad = lsda_landing_pad(lsda, function->start, in_call + 1), offset;
+    return pad && elf_file_offset_of(state->elf, pad, &offset) ? offset : 0;
+}

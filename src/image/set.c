@@ -1,0 +1,116 @@
+#include "image/set.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "image/state.h"
+
+struct image_set {
+    struct search_places places;
+    pthread_mutex_t lock;
+    VEC(struct image *) images;
+    struct hash_set elf_images;
+    struct arena arena;
+};
+
+struct elf_image {
+    struct wanted_elf wanted; /* the key; `root_dir` is never NULL */
+    struct image *image;
+};
+
+struct image_set *image_set_open(const struct search_places *places)
+{
+    struct image_set *set = mem_zalloc(1, sizeof *set);
+    set->places = *places;
+    pthread_mutex_init(&set->lock, NULL);
+    return set;
+}
+
+void image_set_close(struct image_set *set)
+{
+    if (!set)
+        return;
+    VEC_EACH (image, &set->images)
+        image_close(*image);
+    VEC_FREE(&set->images);
+    hash_free(&set->elf_images);
+    arena_free(&set->arena);
+    pthread_mutex_destroy(&set->lock);
+    free(set);
+}
+
+static void load_elf(struct image *image, void *context)
+{
+    const struct wanted_elf *wanted = context;
+    struct elf_file *file = image_find_elf(image, wanted);
+    if (file)
+        image_use_elf(image, file, wanted->root_dir);
+}
+
+static bool is_same_file(const void *item, const void *key)
+{
+    const struct wanted_elf *a = &((const struct elf_image *)item)->wanted, *b = key;
+    return strcmp(a->path, b->path) == 0 && strcmp(a->root_dir, b->root_dir) == 0 &&
+           build_id_equal(&a->build_id, &b->build_id);
+}
+
+static struct elf_image *add_elf_image(struct image_set *set, const struct wanted_elf *wanted)
+{
+    static const struct image_loader loader = {.load = load_elf};
+    struct elf_image *item = arena_alloc(&set->arena, sizeof *item);
+    item->wanted = (struct wanted_elf){
+        .path = arena_strdup(&set->arena, wanted->path),
+        .build_id = wanted->build_id,
+        .root_dir = arena_strdup(&set->arena, wanted->root_dir),
+    };
+    const char *path = arena_strndup(&set->arena, wanted->path, path_length_undeleted(wanted->path));
+    const char *name = path_last_part(path);
+    item->image =
+        image_open(&set->places, *name ? name : path, path, &wanted->build_id, &loader, &item->wanted);
+    VEC_PUSH(&set->images, item->image);
+    return item;
+}
+
+struct image *image_set_elf(struct image_set *set, const char *path, const struct build_id *build_id,
+                            const char *root_dir)
+{
+    struct wanted_elf wanted = {.path = path, .root_dir = root_dir ? root_dir : ""};
+    if (build_id)
+        wanted.build_id = *build_id;
+    u64 hash = hash_text(path) + 3 * hash_text(wanted.root_dir) +
+               5 * hash_bytes(wanted.build_id.bytes, sizeof wanted.build_id.bytes);
+
+    pthread_mutex_lock(&set->lock);
+    struct elf_image *item = hash_find(&set->elf_images, hash, is_same_file, &wanted);
+    if (!item) {
+        item = add_elf_image(set, &wanted);
+        hash_add(&set->elf_images, hash, item);
+    }
+    pthread_mutex_unlock(&set->lock);
+    return item->image;
+}
+
+struct image *image_set_add(struct image_set *set, const char *short_name, const char *long_name,
+                            const struct build_id *build_id, const struct image_loader *loader, void *context)
+{
+    struct image *image = image_open(&set->places, short_name, long_name, build_id, loader, context);
+    pthread_mutex_lock(&set->lock);
+    VEC_PUSH(&set->images, image);
+    pthread_mutex_unlock(&set->lock);
+    return image;
+}
+
+size_t image_set_count(struct image_set *set)
+{
+    pthread_mutex_lock(&set->lock);
+    size_t count = set->images.count;
+    pthread_mutex_unlock(&set->lock);
+    return count;
+}
+
+struct image *image_set_at(struct image_set *set, size_t index)
+{
+    pthread_mutex_lock(&set->lock);
+    struct image *image = set->images.items[index];
+    pthread_mutex_unlock(&set->lock);
+    return image;
+}

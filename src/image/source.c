@@ -1,0 +1,73 @@
+#include "image/source.h"
+
+#include "elf/dwarf_lines.h"
+#include "image/state.h"
+
+bool source_is_available(const struct image *image)
+{
+    const struct image_state *state = image_state_of(image);
+    return state->loader->find_line || state->dwarf_file;
+}
+
+static void load_dwarf(struct image_state *state)
+{
+    state->dwarf = dwarf_sections_open(state->dwarf_file, state->elf);
+    struct elf_file *shared = elf_search_shared_debug(state->places, state->dwarf_file, state->root_dir);
+    image_keep_elf(&state->image, shared);
+    if (shared)
+        state->shared_dwarf = dwarf_sections_open(shared, shared);
+}
+
+void source_prepare(struct image *image)
+{
+    struct image_state *state = image_state_of(image);
+    if (state->loader->find_line || !state->dwarf_file)
+        return;
+    pthread_mutex_lock(&state->lock);
+    if (!state->dwarf)
+        load_dwarf(state);
+    pthread_mutex_unlock(&state->lock);
+}
+
+static void ask_dwarf(const struct image_state *state, struct line_request *requests, size_t count,
+                      struct arena *arena)
+{
+    struct dwarf_handle handle = dwarf_handle_open(state->dwarf), shared = {0};
+    if (state->shared_dwarf)
+        shared = dwarf_handle_open(state->shared_dwarf);
+    if (handle.dwarf && shared.dwarf)
+        dwarf_setalt(handle.dwarf, shared.dwarf);
+    if (handle.dwarf)
+        dwarf_lines_find(handle.dwarf, dwarf_sections_size(state->dwarf), requests, count, arena);
+    mem_check_errno(); /* libdw takes a unit that it has no room for as one without lines */
+    dwarf_handle_close(&handle);
+    dwarf_handle_close(&shared);
+}
+
+static void find_in_dwarf(struct image_state *state, const u64 *offsets, size_t count,
+                          struct source_line *lines, struct arena *arena)
+{
+    struct line_request *requests = mem_zalloc(count, sizeof *requests);
+    size_t request_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (elf_file_address_of(state->elf, offsets[i], &requests[request_count].address))
+            requests[request_count++].line = &lines[i];
+    if (request_count) {
+        source_prepare(&state->image);
+        ask_dwarf(state, requests, request_count, arena);
+    }
+    free(requests);
+}
+
+void source_find(struct image *image, const u64 *offsets, size_t count, struct source_line *lines,
+                 struct arena *arena)
+{
+    struct image_state *state = image_state_of(image);
+    for (size_t i = 0; i < count; i++) {
+        lines[i] = (struct source_line){0};
+        if (state->loader->find_line)
+            state->loader->find_line(state->context, offsets[i], &lines[i]);
+    }
+    if (!state->loader->find_line && state->dwarf_file)
+        find_in_dwarf(state, offsets, count, lines, arena);
+}

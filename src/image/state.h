@@ -1,0 +1,41 @@
+/* All of an image, for the files of this folder that load and answer for it. */
+#pragma once
+
+#include "elf/eh_frame.h"
+#include "image/build.h"
+#include "image/set.h"
+
+#include <pthread.h>
+
+struct image_state {
+    struct image image;
+    const struct search_places *places;
+    const struct image_loader *loader;
+    void *context;
+
+    pthread_mutex_t lock; /* held while the image loads, and later while its DWARF does */
+    _Atomic bool is_loaded;
+
+    struct arena arena;
+    struct symbol_table *symbols;
+    struct symbol unnamed;
+    VEC(struct elf_file *) owned_files;
+
+    /* From image_use_elf(); else zero. */
+    const struct elf_file *elf;
+    const struct elf_file *dwarf_file; /* `elf` or its debug file; NULL if neither has DWARF */
+    const char *root_dir;
+    VEC(struct eh_function) functions_with_lsda; /* by start */
+
+    /* Made when source lines are first needed. The second is for the file that dwz shares among many. */
+    struct dwarf_sections *dwarf, *shared_dwarf;
+};
+
+static inline struct image_state *image_state_of(const struct image *image)
+{
+    return CONTAINER_OF(image, struct image_state, image);
+}
+
+struct image *image_open(const struct search_places *places, const char *short_name, const char *long_name,
+                         const struct build_id *build_id, const struct image_loader *loader, void *context);
+void image_close(struct image *image);

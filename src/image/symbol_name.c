@@ -1,0 +1,73 @@
+#include "image/symbol_name.h"
+
+#include "base/text.h"
+
+/* Any number of symbols may share one huge name. */
+enum { MOST_BYTES_READ = 4096 };
+
+static bool is_retpoline(struct text name)
+{
+    return (text_starts_with(name, "__x86_indirect_") && memmem(name.at, name.size, "_thunk", 6)) ||
+           text_starts_with(name, "__llvm_retpoline") || text_starts_with(name, "__llvm_external_retpoline");
+}
+
+static bool is_return_thunk(struct text name)
+{
+    return text_starts_with(name, "__x86_return_thunk") || text_equals(name, "__x86_return_skl") ||
+           text_equals(name, "call_depth_return_thunk") || text_equals(name, "its_return_thunk") ||
+           text_equals(name, "retbleed_return_thunk") || text_equals(name, "srso_return_thunk") ||
+           text_equals(name, "srso_alias_return_thunk");
+}
+
+static enum symbol_role role_of(struct text name)
+{
+    if (text_ends_with(name, "@plt") || is_retpoline(name))
+        return SYMBOL_STUB;
+    if (text_equals(name, ".plt"))
+        return SYMBOL_PLT_HEADER;
+    if (is_return_thunk(name))
+        return SYMBOL_RETURN_THUNK;
+    return text_equals(name, "__switch_to") ? SYMBOL_SWITCH_TO : SYMBOL_PLAIN;
+}
+
+static bool is_setjmp(struct text name)
+{
+    if (text_ends_with(name, "@plt"))
+        name.size -= strlen("@plt");
+    return text_equals(name, "setjmp") || text_equals(name, "_setjmp") || text_equals(name, "__setjmp") ||
+           text_equals(name, "sigsetjmp") || text_equals(name, "__sigsetjmp");
+}
+
+static size_t owner_length_of(struct text name)
+{
+    size_t before_digits = name.size;
+    while (before_digits && name.at[before_digits - 1] >= '0' && name.at[before_digits - 1] <= '9')
+        before_digits--;
+    if (before_digits && before_digits < name.size && name.at[before_digits - 1] == '.')
+        name.size = before_digits - 1;
+    return text_ends_with(name, ".cold") ? name.size - strlen(".cold") : 0;
+}
+
+struct name_facts symbol_name_facts(const char *name)
+{
+    struct text text = {name, strnlen(name, MOST_BYTES_READ)};
+    return (struct name_facts){role_of(text), is_setjmp(text), (u32)text.size, (u32)owner_length_of(text)};
+}
+
+static size_t leading_underscores(const char *name)
+{
+    size_t count = 0;
+    while (count < MOST_BYTES_READ && name[count] == '_')
+        count++;
+    return count;
+}
+
+int symbol_name_compare(const char *a, const char *b, int binding_order)
+{
+    int order = compare_u64(leading_underscores(b), leading_underscores(a));
+    if (!order)
+        order = binding_order;
+    if (!order)
+        order = compare_u64(strnlen(b, MOST_BYTES_READ), strnlen(a, MOST_BYTES_READ));
+    return order ? order : strncmp(b, a, MOST_BYTES_READ);
+}

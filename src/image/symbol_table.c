@@ -1,0 +1,329 @@
+#include "image/symbol_table.h"
+
+#include "base/hash.h"
+#include "base/sorted.h"
+#include "base/vec.h"
+#include "image/symbol_name.h"
+
+#include <string.h>
+
+enum { LAST_SYMBOL_REACH = 4096, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, LONGEST_IMAGE_NAME = 255 };
+
+/* A symbol_entry, in less room. */
+struct candidate {
+    u64 start;
+    u64 end; /* if it has no size, its limit */
+    const char *name;
+    u32 unit;
+    u8 binding;
+    bool has_size, is_label, is_second_choice;
+};
+
+/* From `start` to that of the next stretch, no symbol but this one can be the answer. */
+struct stretch {
+    u64 start;
+    struct symbol *symbol;
+};
+
+struct symbol_table {
+    struct image *image;
+    VEC(struct candidate) candidates;
+    struct symbol *symbols; /* by start */
+    size_t symbol_count;
+    VEC(struct stretch) stretches;
+    struct arena made_up_names;
+};
+
+struct symbol_table *symbol_table_open(struct image *image)
+{
+    struct symbol_table *table = mem_zalloc(1, sizeof *table);
+    table->image = image;
+    return table;
+}
+
+void symbol_table_close(struct symbol_table *table)
+{
+    if (!table)
+        return;
+    VEC_FREE(&table->candidates);
+    VEC_FREE(&table->stretches);
+    arena_free(&table->made_up_names);
+    free(table->symbols);
+    free(table);
+}
+
+void symbol_table_add(struct symbol_table *table, const struct symbol_entry *entry)
+{
+    if (table->candidates.count == UINT32_MAX)
+        mem_exhausted();
+    u64 limit = entry->limit > entry->start ? entry->limit : 0;
+    VEC_PUSH(&table->candidates, (struct candidate){
+                                     .start = entry->start,
+                                     .end = entry->size ? range_end(entry->start, entry->size) : limit,
+                                     .name = entry->name,
+                                     .unit = entry->unit,
+                                     .binding = entry->binding,
+                                     .has_size = entry->size != 0,
+                                     .is_label = entry->is_label,
+                                     .is_second_choice = entry->is_second_choice,
+                                 });
+}
+
+/* The indexes of the candidates in order of start, and else in the order of adding: a radix sort. */
+static u32 *order_by_start(const struct candidate *candidates, size_t count)
+{
+    u32 *order = mem_alloc(count, sizeof *order), *spare = mem_alloc(count, sizeof *spare);
+    u64 differing_bits = 0;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        order[i] = (u32)i;
+        differing_bits |= candidates[i].start ^ candidates[0].start;
+        is_sorted &= !i || candidates[i - 1].start <= candidates[i].start;
+    }
+    for (unsigned shift = 0; shift < 64 && !is_sorted; shift += RADIX_BITS) {
+        if (!(differing_bits >> shift & (RADIX - 1)))
+            continue;
+        u32 next[RADIX + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(candidates[i].start >> shift & (RADIX - 1)) + 1]++;
+        for (size_t digit = 1; digit < RADIX; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[next[candidates[order[i]].start >> shift & (RADIX - 1)]++] = order[i];
+        u32 *sorted = spare;
+        spare = order;
+        order = sorted;
+    }
+    free(spare);
+    return order;
+}
+
+static unsigned rank_of(const struct candidate *candidate)
+{
+    return (unsigned)(candidate->name != NULL) << 3 | (unsigned)!candidate->is_second_choice << 2 |
+           (unsigned)candidate->has_size << 1 | !candidate->is_label;
+}
+
+static bool is_better(const struct candidate *a, const struct candidate *b)
+{
+    if (rank_of(a) != rank_of(b))
+        return rank_of(a) > rank_of(b);
+    static const int strength[] = {[BINDING_WEAK] = 0, [BINDING_LOCAL] = 1, [BINDING_GLOBAL] = 2};
+    return a->name && symbol_name_compare(a->name, b->name, strength[a->binding] - strength[b->binding]) > 0;
+}
+
+/* By hand, since a stripped program has as many of these as functions, and printf would double the cost. */
+static const char *make_up_name(struct symbol_table *table, u64 start)
+{
+    size_t length = strnlen(table->image->short_name, LONGEST_IMAGE_NAME);
+    unsigned digits = (unsigned)(64 - __builtin_clzll(start | 1) + 3) / 4;
+    char *name = arena_alloc(&table->made_up_names, length + sizeof "+0x" + digits);
+    char *next = stpcpy(mempcpy(name, table->image->short_name, length), "+0x");
+    while (digits--)
+        *next++ = "0123456789abcdef"[start >> 4 * digits & 15];
+    return name;
+}
+
+/* ---- Finishing ---- */
+
+struct finishing {
+    struct symbol_table *table;
+    struct symbol **symbol_of; /* for each candidate; NULL if it was dropped */
+    u64 covered_until;         /* by symbols with a size */
+    struct symbol *sizeless;   /* the last symbol, if the next one is to end it */
+    bool sizeless_has_limit;
+    bool has_cold_parts;
+};
+
+static void add_symbol(struct finishing *finishing, const struct candidate *best)
+{
+    struct symbol_table *table = finishing->table;
+    struct symbol *previous = finishing->sizeless;
+    if (previous && (previous->end > best->start || !finishing->sizeless_has_limit))
+        previous->end = best->start;
+
+    struct symbol *symbol = &table->symbols[table->symbol_count++];
+    *symbol = (struct symbol){
+        .start = best->start,
+        .end = best->end ? best->end : range_end(best->start, LAST_SYMBOL_REACH),
+        .name = best->name ? best->name : make_up_name(table, best->start),
+        .image = table->image,
+        .function = symbol,
+        .binding = best->binding,
+    };
+    finishing->sizeless = best->has_size ? NULL : symbol;
+    finishing->sizeless_has_limit = best->end != 0;
+    if (best->has_size) {
+        finishing->covered_until = max_u64(finishing->covered_until, best->end);
+    } else if (best->start < finishing->covered_until) {
+        symbol->end = finishing->covered_until;
+        finishing->sizeless_has_limit = true;
+    }
+}
+
+/* Makes one symbol of the candidates with one start. What any of their names tells holds for it. */
+static void merge_aliases(struct finishing *finishing, const u32 *indexes, size_t count)
+{
+    struct symbol_table *table = finishing->table;
+    const struct candidate *candidates = table->candidates.items, *best = &candidates[indexes[0]];
+    for (size_t i = 1; i < count; i++)
+        if (is_better(&candidates[indexes[i]], best))
+            best = &candidates[indexes[i]];
+    if (best->start < finishing->covered_until && (!best->name || (best->is_label && !best->has_size)))
+        return;
+
+    add_symbol(finishing, best);
+    struct symbol *symbol = &table->symbols[table->symbol_count - 1];
+    for (size_t i = 0; i < count; i++) {
+        if (!candidates[indexes[i]].name)
+            continue;
+        struct name_facts facts = symbol_name_facts(candidates[indexes[i]].name);
+        if (facts.role != SYMBOL_PLAIN)
+            symbol->role = facts.role;
+        symbol->is_setjmp |= facts.is_setjmp;
+        finishing->has_cold_parts |= facts.owner_length != 0;
+        finishing->symbol_of[indexes[i]] = symbol;
+    }
+}
+
+/* ---- Cold parts ---- */
+
+enum { ANY_UNIT = 0 };
+
+/* The function that a cold part is looking for: the one of that name in one unit, or in any. */
+struct owner {
+    const char *name;
+    u32 length, unit;
+    struct symbol *symbol;
+    bool is_local;
+};
+
+static u64 hash_owner(const struct owner *owner)
+{
+    return hash_bytes(owner->name, owner->length) + owner->unit * 0x9e3779b97f4a7c15u;
+}
+
+static bool is_same_owner(const void *item, const void *key)
+{
+    const struct owner *a = item, *b = key;
+    return a->unit == b->unit && a->length == b->length && memcmp(a->name, b->name, a->length) == 0;
+}
+
+static struct owner *find_owner(const struct hash_set *owners, const char *name, u32 length, u32 unit)
+{
+    struct owner key = {.name = name, .length = length, .unit = unit};
+    return hash_find(owners, hash_owner(&key), is_same_owner, &key);
+}
+
+static struct owner *want_owner(struct hash_set *owners, struct arena *arena, const char *name, u32 length,
+                                u32 unit)
+{
+    struct owner *owner = find_owner(owners, name, length, unit);
+    if (!owner) {
+        owner =
+            arena_copy(arena, &(struct owner){.name = name, .length = length, .unit = unit}, sizeof *owner);
+        hash_add(owners, hash_owner(owner), owner);
+    }
+    return owner;
+}
+
+static void offer_owner(struct owner *owner, const struct candidate *candidate, struct symbol *symbol)
+{
+    /* A cold part is always local, so one with no function in its own unit belongs to a global one. */
+    if (owner && (!owner->symbol || (owner->is_local && candidate->binding != BINDING_LOCAL))) {
+        owner->symbol = symbol;
+        owner->is_local = candidate->binding == BINDING_LOCAL;
+    }
+}
+
+struct cold_part {
+    struct symbol *symbol;
+    struct owner *in_unit, *anywhere;
+};
+
+static void link_cold_parts(const struct finishing *finishing)
+{
+    const struct candidate *candidates = finishing->table->candidates.items;
+    size_t count = finishing->table->candidates.count;
+    struct hash_set owners = {0};
+    struct arena arena = {0};
+    VEC(struct cold_part) parts = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *name = candidates[i].name;
+        u32 length = finishing->symbol_of[i] ? symbol_name_facts(name).owner_length : 0;
+        if (length)
+            VEC_PUSH(&parts, (struct cold_part){finishing->symbol_of[i],
+                                                want_owner(&owners, &arena, name, length, candidates[i].unit),
+                                                want_owner(&owners, &arena, name, length, ANY_UNIT)});
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct candidate *candidate = &candidates[i];
+        struct symbol *symbol = finishing->symbol_of[i];
+        struct name_facts facts = symbol ? symbol_name_facts(candidate->name) : (struct name_facts){0};
+        struct owner *anywhere = symbol ? find_owner(&owners, candidate->name, facts.length, ANY_UNIT) : NULL;
+        if (!anywhere || facts.owner_length)
+            continue;
+        offer_owner(anywhere, candidate, symbol);
+        offer_owner(find_owner(&owners, candidate->name, facts.length, candidate->unit), candidate, symbol);
+    }
+    VEC_EACH (part, &parts) {
+        struct symbol *function = part->in_unit->symbol ? part->in_unit->symbol : part->anywhere->symbol;
+        if (function)
+            part->symbol->function = function;
+    }
+    VEC_FREE(&parts);
+    hash_free(&owners);
+    arena_free(&arena);
+}
+
+/* ---- Lookup ---- */
+
+/* A symbol that encloses another gets a further stretch where that one ends. */
+static void make_stretches(struct symbol_table *table)
+{
+    VEC(struct symbol *) open = {0};
+    VEC_RESERVE(&table->stretches, table->symbol_count);
+    for (size_t i = 0; i <= table->symbol_count; i++) {
+        struct symbol *next = i < table->symbol_count ? &table->symbols[i] : NULL;
+        u64 next_start = next ? next->start : UINT64_MAX, at = 0;
+        while (open.count && (*VEC_LAST(&open))->end <= next_start) {
+            at = max_u64(at, open.items[--open.count]->end);
+            if (open.count && (*VEC_LAST(&open))->end > at && at < next_start)
+                VEC_PUSH(&table->stretches, (struct stretch){at, *VEC_LAST(&open)});
+        }
+        if (next) {
+            VEC_PUSH(&table->stretches, (struct stretch){next_start, next});
+            VEC_PUSH(&open, next);
+        }
+    }
+    VEC_FREE(&open);
+}
+
+void symbol_table_finish(struct symbol_table *table)
+{
+    const struct candidate *candidates = table->candidates.items;
+    size_t count = table->candidates.count;
+    if (!count)
+        return;
+    u32 *order = order_by_start(candidates, count);
+    table->symbols = mem_alloc(count, sizeof *table->symbols);
+    struct finishing finishing = {.table = table, .symbol_of = mem_zalloc(count, sizeof(struct symbol *))};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && candidates[order[end]].start == candidates[order[first]].start)
+            end++;
+        merge_aliases(&finishing, order + first, end - first);
+    }
+    free(order);
+    if (finishing.has_cold_parts)
+        link_cold_parts(&finishing);
+    free(finishing.symbol_of);
+    VEC_FREE(&table->candidates);
+    make_stretches(table);
+}
+
+struct symbol *symbol_table_find(const struct symbol_table *table, u64 offset)
+{
+    size_t before = COUNT_UP_TO(table->stretches.items, table->stretches.count, start, offset);
+    struct symbol *symbol = before ? table->stretches.items[before - 1].symbol : NULL;
+    return symbol && offset < symbol->end ? symbol : NULL;
+}

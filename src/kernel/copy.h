@@ -1,0 +1,25 @@
+/* A copy of a running kernel: kallsyms, with modules and kcore, as perf record --kcore leaves them. */
+#pragma once
+
+#include "elf/file.h"
+#include "kernel/kallsyms.h"
+#include "kernel/kernel.h"
+
+/* Zero is an empty one. */
+struct kernel_copy {
+    struct kallsyms kallsyms; /* at the recording's addresses */
+    char *kallsyms_path;      /* NULL if none could be read */
+    struct elf_file *kcore;   /* NULL unless there is one, of the recording's boot */
+};
+
+/* Reads the files that the user or the recording gave. */
+void kernel_copy_read_given(struct kernel_copy *copy, const struct kernel_wanted *wanted,
+                            problem_list *problems);
+
+/* Both look in the build-id caches, and replace the copy if they find better. */
+void kernel_copy_find_kcore(struct kernel_copy *copy, const struct kernel_wanted *wanted,
+                            const struct search_places *places, problem_list *problems);
+void kernel_copy_find_kallsyms(struct kernel_copy *copy, const struct kernel_wanted *wanted,
+                               const struct search_places *places, problem_list *problems);
+
+void kernel_copy_free(struct kernel_copy *copy);

@@ -1,0 +1,213 @@
+/* With kcore or vmlinux, the kernel's image has that file's offsets. With neither, offsets are addresses. */
+#include "kernel/state.h"
+
+#include "elf/symbols.h"
+#include "image/build.h"
+
+#include <string.h>
+
+const char *kernel_remedy(const struct kernel *kernel)
+{
+    if (kernel->wanted.is_guest)
+        return "pass --guestkallsyms with the guest's kcore beside it "
+               "(perf record --kcore in the guest copies both), or --guestvmlinux";
+    return kernel->vmlinux || kernel->copy.kcore ? "record with --kcore"
+                                                 : "record with --kcore, or pass --vmlinux";
+}
+
+static void add_span(struct kernel *kernel, const struct elf_segment *segment, bool wants_names)
+{
+    /* A debug file holds none of its segments, but still has their names. */
+    u64 size = kernel->image->bytes ? segment->file_size : segment->whole_size;
+    u64 start = segment->address + kernel->slide, end = start + size;
+    if (end <= start)
+        return;
+    VEC_PUSH(&kernel->layout.spans, (struct kernel_span){start, end, kernel->image, segment->offset});
+    if (wants_names)
+        kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(kernel->image), start, end, segment->offset);
+}
+
+static void use_kcore(struct kernel *kernel)
+{
+    const struct elf_file *kcore = kernel->copy.kcore;
+    struct image *image = kernel->image;
+    image->found_at = kcore->path;
+    image->bytes = kcore->bytes;
+    image->size = kcore->size;
+    image->bits = kcore->bits;
+    for (size_t i = 0; i < kcore->segment_count; i++)
+        add_span(kernel, &kcore->segments[i], true);
+}
+
+/* ---- vmlinux ---- */
+
+/* Where perf looks, as paths on the recorded machine. The list ends with NULL. */
+static path_list usual_paths(const struct kernel_wanted *wanted, const char *symfs)
+{
+    static const char *const around_release[][2] = {
+        {"/boot/vmlinux-", ""},
+        {"/usr/lib/debug/boot/vmlinux-", ""},
+        {"/usr/lib/debug/boot/vmlinux-", ".debug"},
+        {"/usr/lib/debug/lib/modules/", "/vmlinux"},
+        {"/lib/modules/", "/build/vmlinux"},
+    };
+    path_list paths = {0};
+    if (wanted->recorded_path)
+        VEC_PUSH(&paths, mem_strdup(wanted->recorded_path));
+    /* Without a build-id, these are trusted only among files that the user gathered for the host. */
+    if (wanted->build_id.size || (symfs && !wanted->is_guest)) {
+        VEC_PUSH(&paths, mem_strdup("/vmlinux"));
+        VEC_PUSH(&paths, mem_strdup("/boot/vmlinux"));
+    }
+    for (size_t i = 0; wanted->release && i < COUNT_OF(around_release); i++)
+        VEC_PUSH(&paths, mem_printf("%s%s%s", around_release[i][0], wanted->release, around_release[i][1]));
+    VEC_PUSH(&paths, NULL);
+    return paths;
+}
+
+static struct search_result search_vmlinux(const struct kernel *kernel)
+{
+    const struct kernel_wanted *wanted = &kernel->wanted;
+    const struct search_places *places = image_search_places(kernel->image);
+    path_list paths = usual_paths(wanted, places->symfs);
+    struct search_result result =
+        elf_search(places, &(struct wanted_elf){
+                               .path = "vmlinux",
+                               .build_id = wanted->build_id,
+                               .root_dir = wanted->root_dir,
+                               .given_paths = (const char *[]){wanted->vmlinux, NULL},
+                               .other_paths = (const char *const *)paths.items,
+                           });
+    path_list_free(&paths);
+    return result;
+}
+
+/* Where nothing tells the real address of the anchor, the kernel is taken to be where it was linked. */
+static u64 find_slide(const struct kernel *kernel)
+{
+    const struct kernel_wanted *wanted = &kernel->wanted;
+    u64 real = wanted->anchor_address, linked;
+    if (!real)
+        real = kallsyms_address_of(&kernel->copy.kallsyms, wanted->anchor_name);
+    if (!elf_symbols_find(kernel->vmlinux, wanted->anchor_name, &linked)) {
+        const struct elf_section *text = elf_file_section(kernel->vmlinux, ".text");
+        linked = text ? text->address : real;
+    }
+    return real ? real - linked : 0;
+}
+
+static void use_vmlinux(struct kernel *kernel, struct elf_file *file)
+{
+    image_keep_elf(kernel->image, file);
+    image_use_elf(kernel->image, file, kernel->wanted.root_dir);
+    kernel->vmlinux = file;
+    kernel->slide = find_slide(kernel);
+    bool is_stripped = !file->symtab.count;
+    for (size_t i = 0; i < file->segment_count; i++)
+        if (file->segments[i].is_executable)
+            add_span(kernel, &file->segments[i], is_stripped);
+}
+
+static void use_vmlinux_or_names(struct kernel *kernel, problem_list *problems)
+{
+    struct image *image = kernel->image;
+    struct search_result found = search_vmlinux(kernel);
+    if (!found.file || !found.file->symtab.count)
+        kernel_copy_find_kallsyms(&kernel->copy, &kernel->wanted, image_search_places(image), problems);
+    if (found.file) {
+        use_vmlinux(kernel, found.file);
+    } else {
+        image->found_at = kernel->copy.kallsyms_path;
+        kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(image), 0, UINT64_MAX, 0);
+    }
+    if (found.problem)
+        image_fail(image, found.problem, kernel_remedy(kernel),
+                   "%s has no kernel code: no usable kcore copy, and %s", image->short_name,
+                   found.problem_text);
+    free(found.problem_text);
+}
+
+/* ---- Addresses outside the kernel's image ---- */
+
+static void load_unnamed(struct image *image, void *context)
+{
+    struct kernel *kernel = context;
+    const struct image *text = kernel->image;
+    image_load(kernel->image);
+    if (text->bytes)
+        image_fail(image, PROBLEM_MISSING_CODE, kernel_remedy(kernel),
+                   "%s has no kernel code at this address: it is outside the %s %s and all known modules",
+                   text->short_name, kernel->vmlinux ? "vmlinux" : "kcore copy", text->found_at);
+    else
+        image_fail(image, text->problem, text->remedy, "%s", text->problem_text);
+}
+
+static void load_rest(struct image *image, void *context)
+{
+    struct kernel *kernel = context;
+    load_unnamed(image, kernel);
+    kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(image), 0, UINT64_MAX, 0);
+}
+
+static struct image *add_twin(struct kernel *kernel, const struct image_loader *loader)
+{
+    const char *name = kernel->image->short_name;
+    return image_set_add(kernel->set, name, name, &kernel->wanted.build_id, loader, kernel);
+}
+
+static void complete_layout(struct kernel *kernel)
+{
+    static const struct image_loader rest = {.load = load_rest}, unnamed = {.load = load_unnamed};
+    struct kernel_layout *layout = &kernel->layout;
+    layout->rest = kernel->vmlinux || kernel->copy.kcore ? add_twin(kernel, &rest) : kernel->image;
+    layout->unnamed = add_twin(kernel, &unnamed);
+    VEC_EACH (module, &kernel->copy.kallsyms.modules) {
+        const char *path = arena_printf(image_arena(kernel->image), "[%s]", module->name);
+        u64 start = module->address, end = start + module->size;
+        VEC_PUSH(&layout->spans,
+                 (struct kernel_span){start, end, kernel_add_module(kernel, path, NULL, start, end), 0});
+    }
+}
+
+/* ---- The kernel's own image ---- */
+
+static void load(struct image *image, void *context)
+{
+    struct kernel *kernel = context;
+    problem_list problems = {0};
+    kernel_copy_read_given(&kernel->copy, &kernel->wanted, &problems);
+    if (!kernel->copy.kcore && !kernel->wanted.vmlinux)
+        kernel_copy_find_kcore(&kernel->copy, &kernel->wanted, image_search_places(image), &problems);
+    if (kernel->copy.kcore)
+        use_kcore(kernel);
+    else
+        use_vmlinux_or_names(kernel, &problems);
+    complete_layout(kernel);
+    problem_log_take(kernel->log, &problems);
+}
+
+static void release(void *context)
+{
+    struct kernel *kernel = context;
+    kernel_copy_free(&kernel->copy);
+    VEC_FREE(&kernel->layout.spans);
+    free(kernel);
+}
+
+struct kernel *kernel_open(struct image_set *set, struct problem_log *log, const struct kernel_wanted *wanted)
+{
+    static const struct image_loader loader = {.load = load, .release = release};
+    struct kernel *kernel = mem_alloc(1, sizeof *kernel);
+    *kernel = (struct kernel){.set = set, .log = log, .wanted = *wanted};
+    if (!wanted->anchor_name)
+        kernel->wanted.anchor_name = "_text";
+    const char *name = wanted->is_guest ? "[guest.kernel.kallsyms]" : "[kernel.kallsyms]";
+    kernel->image = image_set_add(set, name, name, &wanted->build_id, &loader, kernel);
+    return kernel;
+}
+
+const struct kernel_layout *kernel_layout(struct kernel *kernel)
+{
+    image_load(kernel->image);
+    return &kernel->layout;
+}

@@ -1,0 +1,20 @@
+/* What kernel.c finds, for the images of modules and generated code. It is fixed once `image` is loaded. */
+#pragma once
+
+#include "kernel/copy.h"
+#include "kernel/kernel.h"
+
+struct kernel {
+    struct image_set *set;
+    struct problem_log *log;
+    struct kernel_wanted wanted;
+    struct image *image;
+
+    struct kernel_copy copy;
+    const struct elf_file *vmlinux; /* NULL if there is none, or if the copy has the code */
+    u64 slide;                      /* from an address in vmlinux to the real one */
+    struct kernel_layout layout;
+};
+
+/* What the user can do about code that is missing. */
+const char *kernel_remedy(const struct kernel *kernel);

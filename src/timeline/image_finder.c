@@ -1,0 +1,62 @@
+#include "timeline/image_finder.h"
+
+#include <string.h>
+
+static u64 hash_entry(const struct recorded_build_id *entry)
+{
+    return hash_text(entry->path) + (u64)entry->machine_pid;
+}
+
+static bool is_same_entry(const void *item, const void *key)
+{
+    const struct recorded_build_id *a = item, *b = key;
+    return a->machine_pid == b->machine_pid && strcmp(a->path, b->path) == 0;
+}
+
+void finder_open(struct finder *finder, const struct recording *recording,
+                 const struct timeline_options *options)
+{
+    *finder = (struct finder){
+        .recording = recording,
+        .options = *options,
+        .images = image_set_open(
+            &(struct search_places){.symfs = options->symfs, .buildid_dir = options->buildid_dir}),
+        .log = problem_log_open(),
+    };
+    const struct recording_facts *facts = recording_facts(recording);
+    for (size_t i = 0; i < facts->build_ids.count; i++) {
+        struct recorded_build_id *entry = &facts->build_ids.items[i];
+        if (!hash_find(&finder->build_ids, hash_entry(entry), is_same_entry, entry))
+            hash_add(&finder->build_ids, hash_entry(entry), entry);
+    }
+}
+
+void finder_close(struct finder *finder)
+{
+    image_set_close(finder->images);
+    problem_log_close(finder->log);
+    hash_free(&finder->build_ids);
+}
+
+const struct build_id *finder_build_id(const struct finder *finder, const struct machine *machine,
+                                       const char *path)
+{
+    struct recorded_build_id key = {.path = path, .machine_pid = machine->pid};
+    const struct recorded_build_id *entry =
+        hash_find(&finder->build_ids, hash_entry(&key), is_same_entry, &key);
+    return entry ? &entry->id : NULL;
+}
+
+const struct build_id *finder_mapped_build_id(const struct finder *finder, const struct machine *machine,
+                                              const struct sideband_mmap *mmap)
+{
+    return mmap->build_id.size ? &mmap->build_id : finder_build_id(finder, machine, mmap->path);
+}
+
+const char *finder_root(const struct finder *finder, const struct machine *machine)
+{
+    if (machine->root_dir || machine->pid < 0 || finder->options.symfs)
+        return machine->root_dir;
+    /* The host's files must not be taken for a guest's. In the list of places tried, this says what to do. */
+    return "<guestmount>/<pid>";
+}

@@ -1,0 +1,454 @@
+/*
+ * An instruction is prefixes, an opcode in one of several maps, perhaps a ModRM byte with its addressing
+ * bytes, and an immediate. The opcode's "form" tells which of the last two follow. An opcode that is
+ * unassigned today but lies among others of one form is taken to have that form, so that new extensions
+ * decode unchanged. Where Intel and AMD differ, this is Intel: the traces come from its processors.
+ */
+#include "x86/instruction.h"
+
+#include "base/cursor.h"
+
+/*
+ * The forms, by what follows the opcode:
+ *
+ *     .  nothing         m  ModRM
+ *     b  1 byte          B  ModRM and 1 byte
+ *     w  2 bytes         W  ModRM and 2 bytes
+ *     e  3 bytes         D  ModRM and 4 bytes
+ *     z  2 or 4 bytes    Z  ModRM and 2 or 4 bytes
+ *     v  2, 4 or 8       g  as B for /0 and /1, else as m
+ *     q  8 bytes         G  as Z for /0 and /1, else as m
+ *     a  an address      r  ModRM that names a register, whatever its mod bits
+ *     f  a far pointer   J  a near displacement
+ *
+ * Besides these, p is a prefix, * leads to another map, and x is no instruction.
+ */
+static const char one_byte_forms[2][256 + 1] = {
+    /* 16-bit and 32-bit code */
+    "mmmmbz..mmmmbz.*" /* 00 */
+    "mmmmbz..mmmmbz.." /* 10 */
+    "mmmmbzp.mmmmbzp." /* 20 */
+    "mmmmbzp.mmmmbzp." /* 30 */
+    "................" /* 40 */
+    "................" /* 50 */
+    "..*mppppzZbB...." /* 60 */
+    "bbbbbbbbbbbbbbbb" /* 70 */
+    "BZBBmmmmmmmmmmm*" /* 80 */
+    "..........f....." /* 90 */
+    "aaaa....bz......" /* a0 */
+    "bbbbbbbbvvvvvvvv" /* b0 */
+    "BBw.**BZe.w..b.." /* c0 */
+    "mmmmbb..mmmmmmmm" /* d0 */
+    "bbbbbbbbJJfb...." /* e0 */
+    "p.pp..gG......mm" /* f0 */,
+    /* 64-bit code */
+    "mmmmbzxxmmmmbzx*" /* 00 */
+    "mmmmbzxxmmmmbzxx" /* 10 */
+    "mmmmbzpxmmmmbzpx" /* 20 */
+    "mmmmbzpxmmmmbzpx" /* 30 */
+    "pppppppppppppppp" /* 40 */
+    "................" /* 50 */
+    "xx*mppppzZbB...." /* 60 */
+    "bbbbbbbbbbbbbbbb" /* 70 */
+    "BZxBmmmmmmmmmmm*" /* 80 */
+    "..........x....." /* 90 */
+    "aaaa....bz......" /* a0 */
+    "bbbbbbbbvvvvvvvv" /* b0 */
+    "BBw.**BZe.w..bx." /* c0 */
+    "mmmmx*x.mmmmmmmm" /* d0 */
+    "bbbbbbbbJJxb...." /* e0 */
+    "p.pp..gG......mm" /* f0 */,
+};
+
+static const char forms_after_0f[256 + 1] = "mmmmx.....x.xm.B" /* 00 */
+                                            "mmmmmmmmmmmmmmmm" /* 10 */
+                                            "rrrrxxxxmmmmmmmm" /* 20 */
+                                            "......x.*x*xxxxx" /* 30 */
+                                            "mmmmmmmmmmmmmmmm" /* 40 */
+                                            "mmmmmmmmmmmmmmmm" /* 50 */
+                                            "mmmmmmmmmmmmmmmm" /* 60 */
+                                            "BBBBmmm.mmxxmmmm" /* 70 */
+                                            "JJJJJJJJJJJJJJJJ" /* 80 */
+                                            "mmmmmmmmmmmmmmmm" /* 90 */
+                                            "...mBmmm...mBmmm" /* a0 */
+                                            "mmmmmmmmmmBmmmmm" /* b0 */
+                                            "mmBmBBBm........" /* c0 */
+                                            "mmmmmmmmmmmmmmmm" /* d0 */
+                                            "mmmmmmmmmmmmmmmm" /* e0 */
+                                            "mmmmmmmmmmmmmmmm" /* f0 */;
+
+enum { BASE_REGISTER = 3, STACK_POINTER = 4, FRAME_POINTER = 5 };
+
+/* REX has the low four; REX2 has them all. */
+enum { REX_B = 1, REX_R = 4, REX_W = 8, REX2_B = 0x10, REX2_R = 0x40, REX2_MAP_0F = 0x80 };
+
+enum opcode_map { MAP_ONE_BYTE, MAP_0F, MAP_WITHOUT_BRANCHES };
+
+/* Prefixes stop at the longest length; the rest of an overlong instruction cannot reach past this. */
+enum { MOST_BYTES_READ = 32 };
+
+struct decoding {
+    const u8 *next;
+    unsigned bits;
+    bool has_operand_prefix, has_address_prefix;
+    u8 repeat_prefix; /* the last f2 or f3 */
+    u8 rex;
+    u8 map, opcode, modrm;
+};
+
+static void read_prefixes(struct decoding *decoding, const char *forms)
+{
+    const u8 *limit = decoding->next + X86_LONGEST_INSTRUCTION;
+    for (; forms[*decoding->next] == 'p' && decoding->next < limit; decoding->next++) {
+        u8 prefix = *decoding->next;
+        /* REX counts only right before the opcode. */
+        decoding->rex = (prefix & 0xf0) == 0x40 ? prefix & 0x0f : 0;
+        decoding->has_operand_prefix |= prefix == 0x66;
+        decoding->has_address_prefix |= prefix == 0x67;
+        if (prefix == 0xf2 || prefix == 0xf3)
+            decoding->repeat_prefix = prefix;
+    }
+}
+
+static char read_opcode_after_0f(struct decoding *decoding)
+{
+    u8 opcode = *decoding->next++;
+    if (forms_after_0f[opcode] == '*') {
+        decoding->map = MAP_WITHOUT_BRANCHES;
+        decoding->next++;
+        return opcode == 0x3a ? 'B' : 'm';
+    }
+    decoding->map = MAP_0F;
+    decoding->opcode = opcode;
+    /* With a prefix, VMREAD's opcode is EXTRQ or INSERTQ. */
+    if (opcode == 0x78 && (decoding->has_operand_prefix || decoding->repeat_prefix))
+        return 'W';
+    return forms_after_0f[opcode];
+}
+
+static char read_rex2(struct decoding *decoding)
+{
+    decoding->rex = *decoding->next++;
+    decoding->opcode = *decoding->next++;
+    unsigned row = decoding->opcode >> 4;
+    if (decoding->rex & REX2_MAP_0F) {
+        decoding->map = MAP_0F;
+        if (row == 0x3 || row == 0x8)
+            return 'x';
+        return forms_after_0f[decoding->opcode];
+    }
+    if (decoding->opcode == 0xa1 && !(decoding->rex & REX_W))
+        return 'q'; /* JMPABS */
+    if (decoding->opcode == 0x8f)
+        return 'm';
+    if (row == 0x7 || row == 0xa || row == 0xe)
+        return 'x';
+    return one_byte_forms[1][decoding->opcode];
+}
+
+/* EVEX map 4 holds legacy instructions, most of them under their one-byte opcodes. */
+static char promoted_form(u8 opcode)
+{
+    if (opcode == 0x24 || opcode == 0x2c) /* SHLD, SHRD */
+        return 'B';
+    char form = one_byte_forms[1][opcode];
+    if (form == 'B' || form == 'Z' || form == 'g' || form == 'G')
+        return form;
+    return 'm';
+}
+
+/* Steps over the payload of a VEX, EVEX or XOP prefix, and the opcode. */
+static char read_vector_opcode(struct decoding *decoding, unsigned payload_size, unsigned map)
+{
+    u8 opcode = decoding->next[payload_size];
+    decoding->next += payload_size + 1;
+    decoding->map = MAP_WITHOUT_BRANCHES;
+    switch (map) {
+    case 1:
+        if (opcode == 0x77) /* VZEROUPPER, VZEROALL */
+            return '.';
+        return forms_after_0f[opcode] == 'B' ? 'B' : 'm';
+    case 2:
+    case 5:
+    case 6:
+    case 9:
+        return 'm';
+    case 3:
+    case 8:
+        return 'B';
+    case 4:
+        return promoted_form(opcode);
+    case 7:
+    case 10:
+        return 'D';
+    default:
+        return 'x';
+    }
+}
+
+static char read_escaped_opcode(struct decoding *decoding)
+{
+    const u8 *payload = decoding->next;
+    switch (decoding->opcode) {
+    case 0x0f:
+        return read_opcode_after_0f(decoding);
+    case 0xd5:
+        return read_rex2(decoding);
+    case 0x8f: /* XOP, or POP */
+        if ((payload[0] & 0x1f) < 8)
+            return 'm';
+        return read_vector_opcode(decoding, 2, payload[0] & 0x1f);
+    default:
+        break;
+    }
+    /* Outside 64-bit code the rest are also BOUND, LES and LDS, which need a memory operand. */
+    if (decoding->bits != 64 && payload[0] < 0xc0)
+        return 'm';
+    if (decoding->opcode == 0xc5)
+        return read_vector_opcode(decoding, 1, 1);
+    if (decoding->opcode == 0xc4)
+        return read_vector_opcode(decoding, 2, (payload[0] & 0x1f) < 8 ? payload[0] & 7 : 0);
+    decoding->rex = payload[1] & 0x80 ? REX_W : 0;
+    decoding->has_operand_prefix = (payload[1] & 3) == 1;
+    return read_vector_opcode(decoding, 3, payload[0] & 7);
+}
+
+static unsigned address_size(const struct decoding *decoding)
+{
+    if (!decoding->has_address_prefix)
+        return decoding->bits / 8;
+    return decoding->bits == 32 ? 2 : 4;
+}
+
+/* Of an immediate that is never 8 bytes. */
+static unsigned operand_size(const struct decoding *decoding)
+{
+    bool is_short = (decoding->bits == 16) != decoding->has_operand_prefix;
+    return is_short && !(decoding->rex & REX_W) ? 2 : 4;
+}
+
+static void read_modrm(struct decoding *decoding)
+{
+    decoding->modrm = *decoding->next++;
+    unsigned mod = decoding->modrm >> 6, base = decoding->modrm & 7;
+    if (mod == 3)
+        return;
+    if (address_size(decoding) == 2) {
+        decoding->next += mod == 0 && base == 6 ? 2 : mod;
+        return;
+    }
+    if (base == 4)
+        base = *decoding->next++ & 7;
+    decoding->next += mod == 2 || (mod == 0 && base == 5) ? 4 : mod;
+}
+
+static unsigned modrm_reg(const struct decoding *decoding)
+{
+    return decoding->modrm >> 3 & 7;
+}
+
+/* Steps over any ModRM and returns the size of the immediate, or -1 if this is no instruction. */
+static int read_operands(struct decoding *decoding, char form)
+{
+    if (form == 'm' || form == 'B' || form == 'Z' || form == 'W' || form == 'D' || form == 'g' || form == 'G')
+        read_modrm(decoding);
+    switch (form) {
+    case '.':
+    case 'm':
+        return 0;
+    case 'r':
+        decoding->next++;
+        return 0;
+    case 'b':
+    case 'B':
+        return 1;
+    case 'w':
+    case 'W':
+        return 2;
+    case 'e':
+        return 3;
+    case 'D':
+        return 4;
+    case 'q':
+        return 8;
+    case 'z':
+    case 'Z':
+        return (int)operand_size(decoding);
+    case 'v':
+        return decoding->rex & REX_W ? 8 : (int)operand_size(decoding);
+    case 'J':
+        return decoding->bits == 64 ? 4 : (int)operand_size(decoding);
+    case 'a':
+        return (int)address_size(decoding);
+    case 'f':
+        return (int)operand_size(decoding) + 2;
+    case 'g':
+        return modrm_reg(decoding) < 2;
+    case 'G':
+        return modrm_reg(decoding) < 2 ? (int)operand_size(decoding) : 0;
+    default:
+        return -1;
+    }
+}
+
+/* The register in the low three bits of an opcode or ModRM byte. */
+static unsigned low_register(const struct decoding *decoding, u8 byte)
+{
+    return (byte & 7u) | (decoding->rex & (REX_B | REX2_B)) << 3;
+}
+
+/* Where a function keeps its own stack pointer meanwhile. The dynamic linker's binder uses the second. */
+static bool is_frame_register(unsigned number)
+{
+    return number == FRAME_POINTER || number == BASE_REGISTER;
+}
+
+static bool loads_stack_pointer(const struct decoding *decoding)
+{
+    unsigned reg = modrm_reg(decoding) | (decoding->rex & (REX_R | REX2_R)) << 3;
+    unsigned other = decoding->modrm >= 0xc0 ? low_register(decoding, decoding->modrm) : UINT8_MAX;
+    bool into_reg = reg == STACK_POINTER && !is_frame_register(other);
+    bool into_other = other == STACK_POINTER && !is_frame_register(reg);
+    switch (decoding->opcode) {
+    case 0x87:
+        return into_reg || into_other;
+    case 0x89:
+    case 0xc7:
+        return into_other;
+    case 0x8b:
+        return into_reg;
+    case 0x94:
+    case 0xbc:
+        return low_register(decoding, decoding->opcode) == STACK_POINTER;
+    default:
+        return false;
+    }
+}
+
+static enum x86_class one_byte_class(const struct decoding *decoding, char form)
+{
+    static const u8 by_opcode[256] = {
+        [0x70 ... 0x7f] = X86_CONDITIONAL,
+        [0x9a] = X86_FAR_CALL,
+        [0xc2 ... 0xc3] = X86_RETURN,
+        [0xca ... 0xcb] = X86_FAR_RETURN,
+        [0xcc ... 0xce] = X86_INTERRUPT,
+        [0xcf] = X86_IRET,
+        [0xe0 ... 0xe3] = X86_CONDITIONAL,
+        [0xe8] = X86_CALL,
+        [0xe9] = X86_JUMP,
+        [0xea] = X86_FAR_JUMP,
+        [0xeb] = X86_JUMP,
+        [0xf1] = X86_INTERRUPT,
+    };
+    static const u8 by_reg_after_ff[8] = {
+        [2] = X86_INDIRECT_CALL,
+        [3] = X86_FAR_CALL,
+        [4] = X86_INDIRECT_JUMP,
+        [5] = X86_FAR_JUMP,
+    };
+    if (decoding->opcode == 0xff)
+        return by_reg_after_ff[modrm_reg(decoding)];
+    return form == 'q' ? X86_INDIRECT_JUMP : by_opcode[decoding->opcode];
+}
+
+static enum x86_class class_after_0f_01(const struct decoding *decoding)
+{
+    switch (decoding->modrm) {
+    case 0xc1:
+        return X86_VM_CALL;
+    case 0xc2:
+    case 0xc3:
+        return X86_VM_ENTRY;
+    case 0xca: /* ERETS, ERETU; without a prefix CLAC */
+        return decoding->repeat_prefix ? X86_IRET : X86_PLAIN;
+    case 0xec: /* UIRET */
+        return decoding->repeat_prefix == 0xf3 ? X86_IRET : X86_PLAIN;
+    default:
+        return X86_PLAIN;
+    }
+}
+
+static enum x86_class class_after_0f(const struct decoding *decoding)
+{
+    switch (decoding->opcode) {
+    case 0x01:
+        return class_after_0f_01(decoding);
+    case 0x05:
+    case 0x34:
+        return X86_SYSCALL;
+    case 0x07:
+    case 0x35:
+        return X86_SYSRET;
+    case 0x80 ... 0x8f:
+        return X86_CONDITIONAL;
+    case 0xae:
+        return decoding->repeat_prefix == 0xf3 && modrm_reg(decoding) == 4 ? X86_PTWRITE : X86_PLAIN;
+    default:
+        return X86_PLAIN;
+    }
+}
+
+static u8 interrupt_vector(u8 opcode, u8 immediate)
+{
+    return opcode == 0xcd ? immediate : opcode == 0xcc ? 3 : opcode == 0xce ? 4 : 1;
+}
+
+static i32 signed_immediate(const u8 *bytes, int size)
+{
+    return size == 1 ? (int8_t)*bytes : size == 2 ? (int16_t)load_u16(bytes) : (i32)load_u32(bytes);
+}
+
+/* `decoding->next` is at the immediate. */
+static void classify(const struct decoding *decoding, char form, int immediate_size,
+                     struct x86_instruction *instruction)
+{
+    if (decoding->map == MAP_ONE_BYTE) {
+        instruction->class = one_byte_class(decoding, form);
+        instruction->loads_stack_pointer = loads_stack_pointer(decoding);
+    } else if (decoding->map == MAP_0F) {
+        instruction->class = class_after_0f(decoding);
+    }
+    u8 class = instruction->class;
+    if (class == X86_JUMP || class == X86_CALL || class == X86_CONDITIONAL)
+        instruction->displacement = signed_immediate(decoding->next, immediate_size);
+    else if (class == X86_INTERRUPT)
+        instruction->vector = interrupt_vector(decoding->opcode, *decoding->next);
+}
+
+/* Opcode ff is worth checking: erased memory and small negative numbers are full of it. */
+static bool is_undefined_after_ff(const struct decoding *decoding)
+{
+    unsigned reg = modrm_reg(decoding);
+    return decoding->map == MAP_ONE_BYTE && decoding->opcode == 0xff &&
+           (reg == 7 || (decoding->modrm >= 0xc0 && (reg == 3 || reg == 5)));
+}
+
+bool x86_decode(const u8 *bytes, size_t size, unsigned bits, struct x86_instruction *instruction)
+{
+    u8 padded[MOST_BYTES_READ];
+    if (size < sizeof padded) {
+        if (!size)
+            return false;
+        memset(padded, 0, sizeof padded);
+        bytes = memcpy(padded, bytes, size);
+    }
+
+    struct decoding decoding = {.next = bytes, .bits = bits};
+    const char *forms = one_byte_forms[bits == 64];
+    read_prefixes(&decoding, forms);
+    decoding.opcode = *decoding.next++;
+    char form = forms[decoding.opcode];
+    if (form == '*')
+        form = read_escaped_opcode(&decoding);
+    int immediate_size = read_operands(&decoding, form);
+    if (immediate_size < 0 || is_undefined_after_ff(&decoding))
+        return false;
+    size_t length = (size_t)(decoding.next - bytes) + (size_t)immediate_size;
+    if (length > min_u64(size, X86_LONGEST_INSTRUCTION))
+        return false;
+
+    *instruction = (struct x86_instruction){.length = (u8)length};
+    classify(&decoding, form, immediate_size, instruction);
+    return true;
+}
