@@ -59,6 +59,6 @@ $(EMBEDDED:.o=.c): $(BUILD)/%.c: src/base/embed.sh
 clean:
 	rm -rf $(BUILD)
 
-include src/packaging/deps.mk src/packaging/install.mk tests/tests.mk tests/fuzz/fuzz.mk tests/lint.mk
+include src/packaging/deps.mk src/packaging/install.mk tests/tests.mk tests/suites/fuzz/fuzz.mk tests/lint.mk
 
 -include $(OBJECTS:.o=.d)

@@ -1,1 +1,5 @@
-"""The tests, and the generators and the checker that they use. README.md is the guide."""
+"""The test suites, the generators of their inputs, and the tools that judge and time the program."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent   # of the repository

@@ -5,7 +5,7 @@ CLANG_TIDY ?= clang-tidy
 
 LINT_FILES := $(sort $(shell find src tests -name '*.[ch]' -o -name '*.cc'))
 LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c %.cc,$(LINT_FILES)))
-LINT_FLAGS = $(PROJECT_CFLAGS) -Itests/unit
+LINT_FLAGS = $(PROJECT_CFLAGS) -Itests/suites/unit
 # With its default budget for each function, the analyzer takes several times as long.
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=25000
 SHIPPED_PYTHON := $(shell find docs -name '*.py')
@@ -25,8 +25,8 @@ lint-shell: | $(AFTER_DEPS)
 	shellcheck $(SHELL_SCRIPTS)
 
 # The traced programs have flags of their own, and global functions that no header declares.
-$(BUILD)/lint/tests/softpt/workloads/%: LINT_FLAGS = -Wall -Wextra
-$(BUILD)/lint/tests/softpt/workloads/i386.c.ok: LINT_FLAGS = -Wall -Wextra -m32 -ffreestanding
+$(BUILD)/lint/tests/generators/softpt/workloads/%: LINT_FLAGS = -Wall -Wextra
+$(BUILD)/lint/tests/generators/softpt/workloads/i386.c.ok: LINT_FLAGS = -Wall -Wextra -m32 -ffreestanding
 
 # clang-tidy also reports clang's warnings, so both compilers have their say.
 $(LINT_STAMPS): $(BUILD)/lint/%.ok: % $(shell find .clang-tidy tests -name .clang-tidy) | $(AFTER_DEPS)

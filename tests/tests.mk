@@ -7,27 +7,27 @@ CASES := $(BUILD)/cases
 TALLY := $(BUILD)/tally.json
 PYTEST = $(PYTHON) -B -m pytest -q -n auto --cases=$(CASES) --seed=$(SEED) $(PYTEST_FLAGS)
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/test_*.c)))
-DRIVERS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/drivers/*.c)))
-UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/unit/support/*.c)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/suites/unit/test_*.c)))
+DRIVERS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/tools/drivers/*.c)))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/suites/unit/support/*.c)))
 
 .PHONY: test test-full test-slow unit programs asan tsan coverage demo bench
 
 test: programs asan tsan
 	@rm -f $(TALLY)
-	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m 'not thorough' tests/e2e tests/unit
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m 'not thorough' tests/suites/e2e tests/suites/unit
 
 test-full: test
-	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m thorough tests/e2e
-	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/full
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m thorough tests/suites/e2e
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/suites/full
 
 test-slow: $(BUILD)/pt2db
-	$(PYTEST) --build=$(BUILD) tests/slow
+	$(PYTEST) --build=$(BUILD) tests/suites/slow
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
-programs: $(BUILD)/pt2db $(UNIT_TESTS) $(BUILD)/tests/drivers/convert_in_pieces
+programs: $(BUILD)/pt2db $(UNIT_TESTS) $(BUILD)/tests/tools/drivers/convert_in_pieces
 	@:
 
 # $(call flavour,NAME,FLAGS) is the arguments of a make that builds in $(BUILD)/NAME.
@@ -43,24 +43,24 @@ tsan: | $(AFTER_DEPS)
 coverage: | $(AFTER_DEPS)
 	$(MAKE) $(call flavour,coverage,-O0 --coverage -fprofile-update=atomic) programs
 	find $(BUILD)/coverage -name '*.gcda' -delete
-	$(PYTEST) --build=$(BUILD)/coverage -m 'not sanitized' tests/e2e tests/unit
+	$(PYTEST) --build=$(BUILD)/coverage -m 'not sanitized' tests/suites/e2e tests/suites/unit
 	gcovr --filter src/ --sort-uncovered --fail-under-line 90 --txt - \
 		--html-details $(BUILD)/coverage/index.html $(BUILD)/coverage/src
 
 demo: $(BUILD)/pt2db
-	@sh tests/demo/demo.sh $< "$$($(PYTHON) -B -m tests.cases $(CASES) demo)" $(BUILD)/demo.db
+	@sh tests/tools/demo/demo.sh $< "$$($(PYTHON) -B -m tests.generators.cases $(CASES) demo)" $(BUILD)/demo.db
 
-bench: $(BUILD)/pt2db $(BUILD)/tests/drivers/race_libipt
-	$(PYTHON) -B -m tests.bench --build=$(BUILD) $(if $(BENCH_CASES),--cases=$(BENCH_CASES)) \
+bench: $(BUILD)/pt2db $(BUILD)/tests/tools/drivers/race_libipt
+	$(PYTHON) -B -m tests.tools.bench --build=$(BUILD) $(if $(BENCH_CASES),--cases=$(BENCH_CASES)) \
 		$(if $(filter-out 0,$(EXPORTER)),--exporter) --other-cases $(OTHER_CASES) $(BENCH_FLAGS)
 
-$(BUILD)/tests/unit/%.o: PROJECT_CFLAGS += -Itests/unit
+$(BUILD)/tests/suites/unit/%.o: PROJECT_CFLAGS += -Itests/suites/unit
 
-$(BUILD)/tests/unit/libsupport.a: $(UNIT_SUPPORT)
+$(BUILD)/tests/suites/unit/libsupport.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(UNIT_TESTS) $(DRIVERS): %: %.o $(BUILD)/tests/unit/libsupport.a $(BUILD)/libpt2db.a
+$(UNIT_TESTS) $(DRIVERS): %: %.o $(BUILD)/tests/suites/unit/libsupport.a $(BUILD)/libpt2db.a
 	$(CC) $(CFLAGS) $(if $(filter -ffat-lto-objects,$(CFLAGS)),-fno-lto) $(LDFLAGS) -o $@ $^ \
 		-Wl,--as-needed -lcmocka -lZydis -lipt $(PROJECT_LIBS) $(LDLIBS)
 

@@ -1,1 +1,0 @@
-"""What the generators, the checker, the tests and the benchmarks share."""

@@ -1,0 +1,63 @@
+"""What PT and BTS record of the function in code.py.  A visit lasts from resume() to pause(), both in `main`."""
+
+import struct
+
+from tests.generators.formats import packets
+from .code import CALL, RESUME, RETURN
+
+PSB_BYTES = 16 << 10
+NOT_TAKEN, TWICE_TAKEN = packets.tnt(0b10), packets.tnt(0b111)
+
+
+class Pt:
+    def __init__(self, has_tsc):
+        self.data, self.saved, self.next_psb = bytearray(), 0, 0
+        self.last_ip, self.has_tsc = None, has_tsc
+
+    def add_ip(self, opcode, address):
+        self.data += packets.ip(opcode, packets.shortest_form(address, self.last_ip), address)
+        self.last_ip = address
+
+    def resume(self, main, tsc):
+        time = packets.tsc(tsc) if self.has_tsc else b""
+        if self.saved + len(self.data) >= self.next_psb:
+            self.next_psb = self.saved + len(self.data) + PSB_BYTES
+            self.data += packets.PSB + time + packets.mode_exec(64) + packets.PSBEND
+            self.last_ip = None
+        self.data += time
+        self.add_ip(packets.TIP_PGE, main)
+
+    def call(self, _caller, callee):
+        self.data += NOT_TAKEN
+        self.add_ip(packets.TIP, callee)
+
+    def return_to(self, _caller, _callee):
+        self.data += TWICE_TAKEN
+
+    def pause(self, main):
+        self.add_ip(packets.FUP, main)
+        self.data.append(packets.TIP_PGD)
+
+
+class Bts:
+    RECORD = struct.Struct("<3Q")
+
+    def __init__(self):
+        self.data, self.saved = bytearray(), 0
+
+    def add(self, source, target):
+        self.data += self.RECORD.pack(source, target, 0)
+
+    def resume(self, main, tsc):
+        pass
+
+    def call(self, caller, callee):
+        self.add(caller + CALL, callee)
+
+    def return_to(self, caller, callee):
+        self.add(callee, callee + RETURN)
+        self.add(callee + RETURN, caller + RESUME)
+        self.add(caller + RESUME, caller)
+
+    def pause(self, main):
+        pass

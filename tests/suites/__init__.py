@@ -1,0 +1,1 @@
+"""The tests themselves: a folder for each suite."""

@@ -1,0 +1,1 @@
+"""Runs pt2db, perf and other programs under limits on time and memory."""
