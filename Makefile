@@ -21,7 +21,7 @@ LIBRARIES := sqlite3 libelf libdw capstone libxxhash libzstd liblzma zlib
 LIBRARY_CFLAGS = $(call ask_once,LIBRARY_CFLAGS,$(PKG_CONFIG) --cflags $(LIBRARIES))
 LIBRARY_LIBS = $(call ask_once,LIBRARY_LIBS,$(PKG_CONFIG) --libs $(LIBRARIES))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Isrc $(WARNINGS) \
+PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Isrc -I$(BUILD)/include $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(LIBRARY_CFLAGS))
 PROJECT_LIBS = $(LIBRARY_LIBS) -liberty -lm -pthread
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -29,6 +29,7 @@ COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 SOURCES := $(sort $(wildcard src/*/*.c))
 EMBEDDED := $(patsubst %,$(BUILD)/embedded_%.o,schema queries assets)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(EMBEDDED)
+TABLES := $(BUILD)/include/db/tables.h
 MAIN := $(BUILD)/src/cli/main.o
 
 .DELETE_ON_ERROR:
@@ -41,7 +42,7 @@ $(BUILD)/pt2db: $(MAIN) $(BUILD)/libpt2db.a
 $(BUILD)/libpt2db.a: $(filter-out $(MAIN),$(OBJECTS))
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c | $(AFTER_DEPS)
+$(BUILD)/%.o: %.c | $(AFTER_DEPS) $(TABLES)
 	@mkdir -p $(@D)
 	$(COMPILE)
 
@@ -55,6 +56,10 @@ $(BUILD)/embedded_assets.c: $(wildcard src/report src/report/*.js src/report/*.c
 $(EMBEDDED:.o=.c): $(BUILD)/%.c: src/base/embed.sh
 	@mkdir -p $(@D)
 	sh $< $* $(sort $(filter %.sql %.js %.css,$^)) > $@
+
+$(TABLES): src/db/tables.awk $(wildcard schema schema/*.sql)
+	@mkdir -p $(@D)
+	awk -f $< $(sort $(filter %.sql,$^)) > $@
 
 clean:
 	rm -rf $(BUILD)

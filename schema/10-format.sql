@@ -4,6 +4,8 @@
 --
 -- The bulk writer (src/btree) fills the tables that are left empty here. It stores no trailing zeros, hence each
 -- DEFAULT 0, and saves a byte a row where the INTEGER PRIMARY KEY comes last.
+--
+-- The build makes a C struct of each table (src/db/row.h), so a column stands on a line of its own.
 
 PRAGMA application_id = 0x50543244; -- "PT2D"
 PRAGMA user_version = 1;

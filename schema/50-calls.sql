@@ -1,4 +1,7 @@
 -- Frames. What many of them share is in their group, and the rest is stored as small differences.
+--
+-- The kinds of frame are spelt in src/calls/frame.c. src/db/schema.c puts them in place of the two upper-case names in
+-- the views.
 
 CREATE TABLE call_paths (
     id INTEGER PRIMARY KEY,
@@ -65,10 +68,9 @@ CREATE VIEW calls AS
 SELECT c.id AS id, g.thread_id AS thread_id, g.comm_id AS comm_id, g.call_path_id AS call_path_id,
        g.first_time + c.time AS call_time, g.first_time + c.time + c.elapsed AS return_time,
        c.branch_count AS branch_count, c.call_id AS call_id, c.call_id + c.branch_count + c.others AS return_id,
-       g.parent_call_path_id AS parent_call_path_id, c.flags + 4 * (g.kind = 1) AS flags, p.id AS parent_id,
+       g.parent_call_path_id AS parent_call_path_id, c.flags + 4 * (g.kind = FRAME_KIND(jump)) AS flags, p.id AS parent_id,
        c.insn_count AS insn_count, c.cyc_count AS cyc_count,
-       CASE g.kind WHEN 0 THEN 'call' WHEN 1 THEN 'jump' WHEN 2 THEN 'syscall' WHEN 3 THEN 'interrupt'
-                   WHEN 4 THEN 'signal' WHEN 5 THEN 'vm' ELSE 'untraced' END AS kind,
+       FRAME_KIND_NAME(g.kind) AS kind,
        g.depth AS depth, c.id + c.descendants AS last_descendant_id, c.elapsed - c.children_time AS self_time,
        c.off_cpu_time AS off_cpu_time, c.interrupt_time AS interrupt_time
 FROM _calls AS c
@@ -78,8 +80,7 @@ JOIN _calls AS p ON p.id = c.id - c.up AND p.group_id = g.parent_id AND c.id BET
 -- Sums over the frames of each call path, thread and kind, without reading them.
 CREATE VIEW call_path_totals AS
 SELECT call_path_id, parent_call_path_id, thread_id, comm_id,
-       CASE kind WHEN 0 THEN 'call' WHEN 1 THEN 'jump' WHEN 2 THEN 'syscall' WHEN 3 THEN 'interrupt'
-                 WHEN 4 THEN 'signal' WHEN 5 THEN 'vm' ELSE 'untraced' END AS kind,
+       FRAME_KIND_NAME(kind) AS kind,
        depth, sum(calls) AS calls, sum(total_time) AS total_time, sum(self_time) AS self_time,
        max(max_time) AS max_time, sum(off_cpu_time) AS off_cpu_time, sum(interrupt_time) AS interrupt_time,
        sum(branch_count) AS branch_count, sum(insn_count) AS insn_count, sum(self_insn_count) AS self_insn_count,

@@ -11,8 +11,8 @@ TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=
 SHIPPED_PYTHON := $(shell find docs -name '*.py')
 SHELL_SCRIPTS := .ci/run $(shell find src tests -name '*.sh' -o -name '*.bash')
 
-.PHONY: lint lint-format lint-python lint-shell
-lint: lint-format lint-python lint-shell $(LINT_STAMPS)
+.PHONY: lint lint-format lint-python lint-shell lint-layers
+lint: lint-format lint-python lint-shell lint-layers $(LINT_STAMPS)
 
 lint-format: | $(AFTER_DEPS)
 	@$(CLANG_FORMAT) --dry-run --Werror $(LINT_FILES)
@@ -24,15 +24,19 @@ lint-python: | $(AFTER_DEPS)
 lint-shell: | $(AFTER_DEPS)
 	shellcheck $(SHELL_SCRIPTS)
 
+# It reads the object files that checking the source leaves.
+lint-layers: $(SOURCES:%=$(BUILD)/lint/%.ok)
+	$(PYTHON) -B -m tests.tools.layers src $(BUILD)/lint/src docs/architecture.md
+
 # The traced programs have flags of their own, and global functions that no header declares.
 $(BUILD)/lint/tests/generators/softpt/workloads/%: LINT_FLAGS = -Wall -Wextra
 $(BUILD)/lint/tests/generators/softpt/workloads/i386.c.ok: LINT_FLAGS = -Wall -Wextra -m32 -ffreestanding
 
 # clang-tidy also reports clang's warnings, so both compilers have their say.
-$(LINT_STAMPS): $(BUILD)/lint/%.ok: % $(shell find .clang-tidy tests -name .clang-tidy) | $(AFTER_DEPS)
+$(LINT_STAMPS): $(BUILD)/lint/%.ok: % $(shell find .clang-tidy tests -name .clang-tidy) | $(AFTER_DEPS) $(TABLES)
 	@mkdir -p $(@D)
 	@echo lint $<
-	@$(CC) $(LINT_FLAGS) -O2 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
+	@$(CC) $(LINT_FLAGS) -O2 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -c -o $(basename $(@:.ok=)).o $<
 	@$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) $(TIDY_FLAGS)
 	@touch $@
 

@@ -1,18 +1,22 @@
 #include "bts/decoder.h"
 
-#include "base/cursor.h"
+#include "bts/record.h"
 
-enum { CACHE_SIZE = 1024, LONGEST_STRETCH_BYTES = 1 << 16 };
+enum {
+    CACHE_SIZE = 1024,
+    LONGEST_STRETCH_BYTES = 1 << 16, /* bounds the search for a record's source, which may be in vain */
+};
 
 struct bts_decoder {
     struct graph *graph;
-    struct trace_host *host;
+    struct locator *locator;
     struct trace_output *output;
     u64 start;    /* of the present stretch; 0 if unknown */
     u64 fallback; /* where it was last seen to go on, after an interrupt that left no record of its own */
-    VEC(const struct image *) noted;
+    VEC(const struct image *) noted; /* those whose lack of code has been reported */
+    /* The edges of recent records, each with the start of its stretch. */
     struct known_branch {
-        u64 start, epoch;
+        u64 start, generation;
         const struct edge *edge;
         bool comes_from_kernel;
     } cache[CACHE_SIZE];
@@ -20,7 +24,7 @@ struct bts_decoder {
 
 static const struct region *find(struct bts_decoder *decoder, u64 ip)
 {
-    return ip ? decoder->host->find(decoder->host, ip) : NULL;
+    return ip ? decoder->locator->find(decoder->locator, ip) : NULL;
 }
 
 /*
@@ -43,6 +47,7 @@ static const struct block *walk(struct bts_decoder *decoder, u64 start, u64 ip)
     return block->count && block_instructions_before(block, ip) >= 0 ? block : NULL;
 }
 
+/* Whether the block's branch made the record, and not an interrupt that came just there. */
 static bool is_own_branch(const struct block *block, u64 from, u64 to)
 {
     if (from != block->last || !block_has_branch(block))
@@ -53,6 +58,7 @@ static bool is_own_branch(const struct block *block, u64 from, u64 to)
     return !is_direct || block->target == to;
 }
 
+/* What the addresses alone tell. A source of 0 begins tracing, and a target of 0 ends it. */
 static u32 type_without_code(u64 from, u64 to)
 {
     if (!from || !to)
@@ -85,7 +91,7 @@ static void note_lack_of_code(struct bts_decoder *decoder, const struct edge *ed
 {
     struct hole hole = hole_for_missing_code(edge->key.region, edge->key.ip);
     if (is_mismatch) {
-        decoder->host->arrive(decoder->host, OCCASION_MISMATCH, 0, offset);
+        decoder->locator->arrive(decoder->locator, OCCASION_MISMATCH, 0, offset);
         hole.kind = PROBLEM_MISMATCH;
         hole.cause = "the code has no such branch, so its kind is unknown";
     }
@@ -108,6 +114,7 @@ static bool comes_from_kernel(const struct edge *edge)
     return is_kernel_address(edge->key.ip) && !is_kernel_address(edge->key.to_ip);
 }
 
+/* A return from the kernel whose entry left no record does not end the stretch that was interrupted. */
 static void move_on(struct bts_decoder *decoder, u64 from, u64 to)
 {
     bool was_interrupted = decoder->start && !is_kernel_address(decoder->start) && is_kernel_address(from);
@@ -115,28 +122,28 @@ static void move_on(struct bts_decoder *decoder, u64 from, u64 to)
     decoder->start = was_interrupted ? decoder->start : to;
 }
 
-/* Finds where the stretch that is under way began. */
+/* Finds where the stretch that is under way began, from the records before the piece. */
 static void catch_up(struct bts_decoder *decoder, const u8 *bytes, size_t size)
 {
     for (size_t left = size / BTS_RECORD_SIZE; left; left--) {
-        const u8 *record = bytes + size - left * BTS_RECORD_SIZE;
-        if (load_u64(record) || load_u64(record + 8))
-            move_on(decoder, load_u64(record), load_u64(record + 8));
+        struct bts_record record = bts_record_at(bytes + size - left * BTS_RECORD_SIZE);
+        if (record.from || record.to)
+            move_on(decoder, record.from, record.to);
     }
 }
 
-/* Returns whether the host should be asked anew. */
+/* Returns whether mappings may have changed, so that the locator must be asked anew. */
 static bool add_record(struct bts_decoder *decoder, u64 from, u64 to, size_t offset)
 {
     u64 mixed = (from ^ to << 16 ^ decoder->start << 32) * 0x9e3779b97f4a7c15;
     struct known_branch *known = &decoder->cache[(mixed >> 48) % CACHE_SIZE];
     const struct edge *edge = known->edge;
     if (!edge || edge->key.ip != from || edge->key.to_ip != to || known->start != decoder->start ||
-        known->epoch != decoder->host->epoch || decoder->fallback) {
+        known->generation != decoder->locator->generation || decoder->fallback) {
         bool is_mismatch = false;
         edge = edge_for(decoder, from, to, &is_mismatch);
-        *known = (struct known_branch){decoder->start, decoder->host->epoch, decoder->fallback ? NULL : edge,
-                                       comes_from_kernel(edge)};
+        *known = (struct known_branch){decoder->start, decoder->locator->generation,
+                                       decoder->fallback ? NULL : edge, comes_from_kernel(edge)};
         if (from && !edge->key.block)
             note_lack_of_code(decoder, edge, is_mismatch, offset);
     }
@@ -145,52 +152,25 @@ static bool add_record(struct bts_decoder *decoder, u64 from, u64 to, size_t off
     return known->comes_from_kernel;
 }
 
-static void ask_host(struct bts_decoder *decoder, u64 time_ns, size_t offset)
+static void ask_locator(struct bts_decoder *decoder, u64 time_ns, size_t offset)
 {
-    struct trace_host *host = decoder->host;
-    host->arrive(host, OCCASION_RESUME, time_ns, offset);
-    output_begin_run(decoder->output, max_u64(time_ns, host->floor_ns), host->owner, 0, 0);
+    struct locator *locator = decoder->locator;
+    locator->arrive(locator, OCCASION_RESUME, time_ns, offset);
+    output_begin_run(decoder->output, max_u64(time_ns, locator->earliest_ns), locator->owner, 0, 0);
 }
 
-void bts_decode(const struct bts_piece *piece, struct graph *graph, struct trace_host *host,
-                struct trace_output *output)
+void bts_decode(const struct piece_bytes *piece, const struct decoder_tools *tools)
 {
-    struct bts_decoder decoder = {.graph = graph, .host = host, .output = output};
+    struct locator *locator = tools->locator;
+    struct bts_decoder decoder = {.graph = tools->graph, .locator = locator, .output = tools->output};
     catch_up(&decoder, piece->earlier_bytes, piece->earlier_size);
-    ask_host(&decoder, piece->time_ns, 0);
+    ask_locator(&decoder, piece->earliest_ns, 0);
     bool asks_anew = false;
     for (size_t at = 0; at + BTS_RECORD_SIZE <= piece->size; at += BTS_RECORD_SIZE) {
-        u64 from = load_u64(piece->bytes + at), to = load_u64(piece->bytes + at + 8);
-        if (asks_anew || at >= host->wake_offset)
-            ask_host(&decoder, piece->time_ns, at + BTS_RECORD_SIZE);
-        asks_anew = (from || to) && add_record(&decoder, from, to, at);
+        struct bts_record record = bts_record_at(piece->bytes + at);
+        if (asks_anew || at >= locator->wake_offset)
+            ask_locator(&decoder, piece->earliest_ns, at + BTS_RECORD_SIZE);
+        asks_anew = (record.from || record.to) && add_record(&decoder, record.from, record.to, at);
     }
     VEC_FREE(&decoder.noted);
-}
-
-static bool same_record(const u8 *a, const u8 *b)
-{
-    return memcmp(a, b, BTS_RECORD_SIZE) == 0;
-}
-
-/* The longest run of records that ends the one and begins the other, by Knuth, Morris and Pratt. */
-size_t bts_overlap(const u8 *old_bytes, size_t old_size, const u8 *new_bytes, size_t new_size)
-{
-    size_t count = min_u64(old_size, new_size) / BTS_RECORD_SIZE, matched = 0;
-    size_t *border = mem_zalloc(count + 1, sizeof *border);
-    for (size_t i = 1, length = 0; i < count; i++) {
-        const u8 *record = new_bytes + i * BTS_RECORD_SIZE;
-        while (length && !same_record(record, new_bytes + length * BTS_RECORD_SIZE))
-            length = border[length];
-        border[i + 1] = length += same_record(record, new_bytes + length * BTS_RECORD_SIZE);
-    }
-    const u8 *old_end = old_bytes + old_size - old_size % BTS_RECORD_SIZE;
-    for (size_t i = count; i > 0; i--) {
-        const u8 *record = old_end - i * BTS_RECORD_SIZE;
-        while (matched && !same_record(record, new_bytes + matched * BTS_RECORD_SIZE))
-            matched = border[matched];
-        matched += same_record(record, new_bytes + matched * BTS_RECORD_SIZE);
-    }
-    free(border);
-    return matched * BTS_RECORD_SIZE;
 }

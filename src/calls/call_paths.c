@@ -2,9 +2,9 @@
 
 #include <sched.h>
 
-void call_paths_init(struct call_paths *paths, struct graph *graph, struct catalog *catalog)
+void call_paths_init(struct call_paths *paths, struct graph *graph, struct ids *ids)
 {
-    *paths = (struct call_paths){.graph = graph, .catalog = catalog};
+    *paths = (struct call_paths){.graph = graph, .ids = ids};
     intern_init(&paths->group_set, sizeof(struct call_group), 0, sizeof(struct call_group_key));
 }
 
@@ -20,14 +20,16 @@ void call_paths_free(struct call_paths *paths)
 static struct call_path *path_below(struct call_paths *paths, struct call_path *parent,
                                     const struct function *function, struct machine *machine)
 {
-    struct call_path key = {parent, function, (u32)paths->paths.count + ROOT_PATH_ID + 1,
-                            parent ? parent->depth + 1 : 0, false};
+    struct call_path key = {.parent = parent,
+                            .function = function,
+                            .id = (u32)paths->paths.count + ROOT_PATH_ID + 1,
+                            .depth = parent ? parent->depth + 1 : 0};
     bool is_new;
     struct call_path *path = hash_intern(&paths->path_set, &paths->arena, &key, sizeof key,
-                                         offsetof(struct call_path, row_id), &is_new);
+                                         offsetof(struct call_path, id), &is_new);
     if (is_new) {
         VEC_PUSH(&paths->paths, path);
-        catalog_symbol(paths->catalog, function->symbol, machine);
+        path->symbol_id = ids_add_symbol(paths->ids, function->symbol, machine);
     }
     return path;
 }
@@ -38,7 +40,7 @@ u32 call_paths_of_chain(struct call_paths *paths, const struct function *const *
     struct call_path *path = NULL;
     while (count)
         path = path_below(paths, path, chain[--count], machine);
-    return path ? path->row_id : 0;
+    return path ? path->id : 0;
 }
 
 struct call_group *call_paths_group(struct call_paths *paths, const struct call_group_key *key)
@@ -48,15 +50,15 @@ struct call_group *call_paths_group(struct call_paths *paths, const struct call_
 
 void call_paths_number(struct call_paths *paths, struct call_group *group, u64 first_call_ns)
 {
-    if (group->row_id)
+    if (group->id)
         return;
     const struct call_group_key *key = &group->key;
     VEC_PUSH(&paths->groups, group);
-    group->row_id = (u32)paths->groups.count;
+    group->id = (u32)paths->groups.count;
     group->first_call_ns = first_call_ns;
     group->path =
         path_below(paths, key->parent ? key->parent->path : NULL,
-                   graph_function_by_index(paths->graph, key->function), key->actor->thread->machine);
+                   graph_function_by_index(paths->graph, key->function), key->comm_thread->thread->machine);
 }
 
 void call_group_count(struct call_group *group, const struct call_totals *more)
@@ -72,20 +74,20 @@ static void mark_recursion(struct call_paths *paths)
 {
     size_t end = paths->paths.count + ROOT_PATH_ID + 1;
     u32 *first_child = mem_zalloc(end, sizeof(u32)), *sibling = mem_zalloc(end, sizeof(u32));
-    u32 *open = mem_zalloc(paths->catalog->symbols.count + 1, sizeof(u32));
+    u32 *open = mem_zalloc(paths->ids->symbols.count + 1, sizeof(u32));
     VEC_EACH (path, &paths->paths) {
         u32 parent = call_path_parent_id(*path);
-        sibling[(*path)->row_id] = first_child[parent];
-        first_child[parent] = (*path)->row_id;
+        sibling[(*path)->id] = first_child[parent];
+        first_child[parent] = (*path)->id;
     }
     for (struct call_path *at = NULL;;) {
-        u32 *next = &first_child[at ? at->row_id : ROOT_PATH_ID];
+        u32 *next = &first_child[at ? at->id : ROOT_PATH_ID];
         if (*next) {
             at = paths->paths.items[*next - ROOT_PATH_ID - 1];
             *next = sibling[*next];
-            at->is_recursive = open[call_path_symbol_id(at)]++;
+            at->is_recursive = open[at->symbol_id]++;
         } else if (at) {
-            open[call_path_symbol_id(at)]--;
+            open[at->symbol_id]--;
             at = at->parent;
         } else {
             break;

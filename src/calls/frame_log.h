@@ -1,43 +1,28 @@
 /*
- * A thread's frames in order of entry, kept in a scratch file until their ids can be told: an ancestor that
- * is found by its return comes before all that went before. Order and the number of descendants give the
- * tree.
+ * One thread's frames in order of entry, kept in a scratch file until the trace has ended. Their ids cannot
+ * be told sooner, because a caller that is found only when its callee returns comes before all that went
+ * before. That order and each frame's number of descendants give the tree.
+ *
+ * A frame takes its place in the log when it begins, and the entry is filled in when it ends.
  */
 #pragma once
 
 #include "base/spill.h"
-#include "decode/decoded_piece.h"
-#include "ids/ids.h"
-
-enum frame_kind {
-    FRAME_CALL,
-    FRAME_JUMP,
-    FRAME_SYSCALL,
-    FRAME_INTERRUPT,
-    FRAME_SIGNAL,
-    FRAME_VM,
-    FRAME_UNTRACED
-};
-enum frame_flag { FRAME_NO_CALL = 1, FRAME_NO_RETURN = 2 };
-
-/* A row of `calls`, less what follows from its place. */
-struct frame {
-    u64 descendants;
-    u64 call_id, return_id;
-    u64 call_ns, elapsed_ns, children_ns, off_cpu_ns, interrupt_ns;
-    struct tally tally;
-    u32 function; /* its index */
-    u8 kind, flags;
-};
+#include "base/vec.h"
+#include "calls/frame.h"
 
 struct log_entry {
     enum {
         LOG_FRAME,
-        LOG_PAIRED,    /* `count` frames of a piece, from `first` on */
-        LOG_ANCESTORS, /* stands for `count` later entries from `first` on, in reverse order */
-        LOG_ANCESTOR,  /* one of those */
+        LOG_PAIRED, /* whole subtrees: `count` of the packed frames of the piece `piece`, from `first` on */
+        /*
+         * A tree's roots (stack.h) are known only when it ends, and innermost first. They are logged then,
+         * and the entry at the tree's start stands for those `count` entries from `first` on, in reverse.
+         */
+        LOG_ROOT_LIST,
+        LOG_ROOT,
     } type;
-    const struct actor *actor;
+    const struct comm_thread *comm_thread;
     union {
         struct frame frame;
         struct {
@@ -46,9 +31,12 @@ struct log_entry {
     };
 };
 
+/* Entries go to the scratch file this many at a time. Every thread keeps up to so many in memory. */
+enum { LOG_PAGE_ENTRIES = 64 };
+
 /* Zero is an empty one. */
 struct frame_log {
-    VEC(u64) blocks; /* where the older entries are in the scratch file */
+    VEC(u64) pages; /* where the older entries are in the scratch file */
     VEC(struct log_entry) newest;
 };
 
@@ -59,15 +47,23 @@ void frame_log_replace(struct frame_log *log, struct spill *spill, u64 position,
                        const struct log_entry *entry);
 void frame_log_free(struct frame_log *log);
 
-enum { LOG_BLOCK_ENTRIES = 64 };
-
-/* Zero holds nothing. */
-struct log_window {
+/* The page that was last read. Zero holds none. */
+struct log_reader {
     const struct frame_log *log;
-    u64 block;
-    struct log_entry entries[LOG_BLOCK_ENTRIES];
+    u64 page;
+    struct log_entry entries[LOG_PAGE_ENTRIES];
 };
 
-/* The entry lasts until the window is next used. */
-const struct log_entry *frame_log_read(const struct frame_log *log, struct spill *spill, u64 position,
-                                       struct log_window *window);
+/* Goes through a log in order of entry. Zero is at its start. */
+struct log_cursor {
+    u64 position;
+    u64 roots_first, roots_left; /* of the LOG_ROOT_LIST that is being given */
+    struct log_reader reader, root_reader;
+};
+
+/*
+ * The next LOG_FRAME, LOG_ROOT or LOG_PAIRED, which lasts until the next call. At the end it returns NULL,
+ * and the cursor is ready for another log.
+ */
+const struct log_entry *frame_log_next(const struct frame_log *log, struct spill *spill,
+                                       struct log_cursor *cursor);

@@ -1,14 +1,17 @@
 /*
- * A piece's paired frames in the scratch file. Each field takes as many bytes as its largest value in the
- * piece could, so a frame is found by its index and costs about 25 bytes.
+ * A piece's paired frames in the scratch file, where they wait until the trace has ended. They are most of
+ * all frames, so they are kept small: ids and times count from the piece's first, and each field takes as
+ * many bytes as its largest value in the piece could. So a frame is found by its index, and costs about 25
+ * bytes.
  */
 #pragma once
 
 #include "base/cursor.h"
-#include "calls/frame_log.h"
+#include "base/spill.h"
+#include "calls/paired_piece.h"
 
 enum packed_field {
-    PACKED_FUNCTION,
+    PACKED_FUNCTION_AND_KIND,
     PACKED_DESCENDANTS,
     PACKED_CALL_ID,
     PACKED_RETURN_ID,
@@ -21,17 +24,19 @@ enum packed_field {
     PACKED_FIELD_COUNT
 };
 
-/* Fields are read eight bytes at a time, so a buffer needs this much room past its last frame. */
+/* Fields are read and written eight bytes at a time, so a buffer needs this much room past its last frame. */
 enum { PACKED_SLACK = 8 };
 
 struct packed_frames {
-    u64 offset;
+    u64 offset; /* in the scratch file */
     u64 base_id, base_ns;
     u8 starts[PACKED_FIELD_COUNT + 1]; /* of each field in a frame; then the size of a frame */
 };
 
-/* Once all of the piece is merged. */
-struct packed_frames packed_frames_write(const struct piece *piece, struct piece_scratch *scratch,
+typedef VEC(u8) packing_buffer;
+
+/* On any thread, once all of the piece is merged, since only then are its samples' ids known. */
+struct packed_frames packed_frames_write(const struct paired_piece *piece, packing_buffer *buffer,
                                          struct spill *spill);
 
 static inline size_t packed_frame_size(const struct packed_frames *frames)
@@ -53,7 +58,7 @@ static inline u64 unpack_field(const struct frame_unpacker *unpacker, const u8 *
     return load_u64(bytes + unpacker->frames.starts[field]) & unpacker->masks[field];
 }
 
-/* Leaves alone the function and kind, and the fields that are 0 in every paired frame. */
+/* Leaves alone the function and kind, which the frame's group has, and what is 0 in every paired frame. */
 static inline void unpack_frame(const struct frame_unpacker *unpacker, const u8 *bytes, struct frame *frame)
 {
     u64 call_id = unpack_field(unpacker, bytes, PACKED_CALL_ID);

@@ -1,509 +1,302 @@
-/* What each kind of branch does to a thread's stack. With no stack pointer, these are inferences. */
-#include "calls/stack_state.h"
+#include "calls/stack.h"
 
-enum { SYSCALL_LENGTH = 2, LINUX_SYSCALL_VECTOR = 0x80 };
-
-/* ---- Ordinary control flow ---- */
-
-static bool surely_enters(const struct edge *edge)
+void stack_common_add_placeholders(struct stack_common *common, struct graph *graph)
 {
-    return edge->to_entry && edge->to_symbol && edge->to_symbol->role != SYMBOL_UNNAMED;
-}
-
-static void tail_call(struct stack *stack, const struct function *function, u64 ip)
-{
-    u64 return_ip = stack_top(stack)->return_ip;
-    if (stack_top(stack)->kind == FRAME_JUMP)
-        frames_pop(stack, 0);
-    frames_push(stack, function, FRAME_JUMP, ip, return_ip);
-}
-
-/* The frame returns, and with it a tail call that it made. */
-static void return_from(struct stack *stack, size_t index, u8 flags)
-{
-    bool has_tail =
-        index + 2 == stack->frames.count && stack_top(stack)->kind == FRAME_JUMP && index >= stack->floor;
-    if (has_tail)
-        frames_pop(stack, flags);
-    frames_go_on_in(stack, index);
-    frames_pop(stack, flags);
-}
-
-/* The root has ended, and execution goes on in its caller. */
-static void find_caller(struct stack *stack, const struct edge *edge)
-{
-    u64 ip = edge->key.to_ip;
-    size_t index = search_returning_to(stack, ip, false);
-    if (index != NO_FRAME) {
-        return_from(stack, index, FRAME_NO_RETURN);
-    } else if (!edge->to_entry && (index = search_running(stack, edge->to_function, false)) != NO_FRAME) {
-        frames_go_on_in(stack, index);
-    } else {
-        saved_narrow(&stack->epoch, ip);
-        frames_add_root(stack, edge->to_function, ip);
-        if (stack->inherited && !is_kernel_address(ip))
-            saved_inherit(stack, ip);
+    for (size_t kind = 0; kind < FRAME_KIND_COUNT; kind++) {
+        struct symbol *symbol = &common->placeholder_symbols[kind];
+        *symbol = (struct symbol){.name = frame_kind_placeholder(kind), .function = symbol};
+        common->placeholders[kind] = symbol->name ? graph_function(graph, symbol, 0) : NULL;
     }
 }
 
-static void start_over(struct stack *stack, const struct edge *edge)
+static void free_tree(struct frame_tree *tree)
 {
-    stack_doubt(stack);
-    stack->is_lost = false;
-    frames_begin_epoch(stack, edge->to_function, edge->key.to_ip);
+    VEC_FREE(&tree->roots);
+    VEC_FREE(&tree->candidates.list);
 }
 
-/* Execution is in the middle of a function, and no rule says how it got there. */
-static void find_place(struct stack *stack, const struct edge *edge)
+void stack_free(struct stack *stack)
 {
-    size_t index = search_running(stack, edge->to_function, false);
-    if (index != NO_FRAME)
-        frames_go_on_in(stack, index);
-    else
-        start_over(stack, edge);
+    frame_log_free(&stack->log);
+    free_tree(&stack->tree);
+    free_tree(&stack->doubted.tree);
+    VEC_FREE(&stack->frames);
+    VEC_FREE(&stack->setjmps);
 }
 
-static void change_stack(struct stack *stack, const struct edge *edge)
+static u64 add_to_log(struct stack *stack, const struct log_entry *entry)
 {
-    /* With no coroutine about, it is longjmp or an exception, to a frame from before the trace began. */
-    if (edge->step != STEP_RETURN && !edge->to_entry && !saved_has_any(stack)) {
-        frames_go_on_in(stack, stack->floor);
-        frames_pop(stack, FRAME_NO_RETURN);
-        stack->epoch.candidates.count = 0;
-        find_caller(stack, edge);
-    } else {
-        saved_switch(stack, edge);
-    }
+    return frame_log_add(&stack->log, stack->common->spill, entry);
 }
 
-/* Whether the target shows which frame goes on, on this stack or another. Surer signs come first. */
-static bool finds_frame(struct stack *stack, const struct edge *edge, bool moved)
+/* ---- Frames ---- */
+
+static struct live_frame *push_at(struct stack *stack, const struct function *function, u64 ip,
+                                  struct stack_point entered)
 {
-    size_t index = search_unwound_to(stack, edge, moved);
-    if (index == NO_FRAME && moved && saved_waits_for(stack, edge)) {
-        saved_switch(stack, edge);
-        return true;
-    }
-    size_t returning = index == NO_FRAME ? search_returning_to(stack, edge->key.to_ip, moved) : NO_FRAME;
-    if (returning != NO_FRAME) {
-        bool is_seen = edge->step == STEP_RETURN || returning + 2 >= stack->frames.count;
-        return_from(stack, returning, is_seen ? 0 : FRAME_NO_RETURN);
-        return true;
-    }
-    if (index == NO_FRAME && !surely_enters(edge))
-        index = search_running(stack, edge->to_function, moved);
-    if (index != NO_FRAME)
-        frames_go_on_in(stack, index);
-    return index != NO_FRAME;
+    VEC_PUSH(&stack->frames, (struct live_frame){.head.is_stub = symbol_is_stub(function->symbol),
+                                                 .function = function,
+                                                 .comm_thread = stack->comm_thread,
+                                                 .entered = entered,
+                                                 .is_kernel = is_kernel_address(ip)});
+    stack->now.frame_count++;
+    return stack_top(stack);
 }
 
-/* An indirect jump or a return that does not go where the innermost frame would. */
-static void stray(struct stack *stack, const struct edge *edge)
+struct live_frame *stack_push(struct stack *stack, const struct function *function, enum frame_kind kind,
+                              u64 ip, u64 return_ip)
 {
-    bool moved = stack_top(stack)->moved_stack;
-    stack_top(stack)->moved_stack = false;
-    if (finds_frame(stack, edge, moved))
-        return;
-    if (moved)
-        change_stack(stack, edge);
-    else if (surely_enters(edge) || edge->step != STEP_RETURN)
-        tail_call(stack, edge->to_function, edge->key.to_ip);
-    else
-        start_over(stack, edge);
-}
-
-static bool is_indirect(const struct edge *edge)
-{
-    return edge->step != STEP_JUMP || !edge->key.block || edge->key.block->end >= X86_RETURN;
-}
-
-static void on_jump(struct stack *stack, const struct edge *edge)
-{
-    if (stack_top(stack)->is_binder && stack_top(stack)[-1].is_stub)
-        frames_pop(stack, 0);
-    struct live_frame *top = stack_top(stack);
-    const struct symbol *target = edge->to_function->symbol;
-    bool is_usual = top->is_binder || (edge->to_entry && !top->moved_stack);
-    bool may_go_back = !is_usual && !top->moved_stack;
-    if (top->is_stub) {
-        top->function = edge->to_function;
-        top->is_stub = edge->to_stub;
-    } else if (may_go_back && top->function->symbol == target) {
-        return; /* a jump table behind a retpoline, or back from code that it had run on into */
-    } else if (may_go_back && top->kind == FRAME_JUMP && top[-1].function->symbol == target) {
-        frames_pop(stack, 0); /* back from a cold part that has no name to show whose it is */
-    } else if (!is_usual && is_indirect(edge)) {
-        stray(stack, edge);
-    } else {
-        tail_call(stack, edge->to_function, edge->key.to_ip);
-    }
-}
-
-static void on_enter_binder(struct stack *stack, const struct edge *edge)
-{
-    tail_call(stack, edge->to_function, edge->key.to_ip);
-    stack_top(stack)->is_binder = true;
-}
-
-static void on_return(struct stack *stack, const struct edge *edge)
-{
-    const struct live_frame *top = stack_top(stack);
-    size_t index = stack->frames.count - 1 - (top->kind == FRAME_JUMP);
-    const struct live_frame *called = &stack->frames.items[index];
-    u64 ip = edge->key.to_ip, return_ip = called->return_ip;
-    if ((top->is_stub || top->is_binder) && return_ip != ip && edge->to_entry) {
-        on_jump(stack, edge);
-    } else if (top->moved_stack || (return_ip && return_ip != ip && called->kind != FRAME_SIGNAL)) {
-        stray(stack, edge);
-    } else {
-        stack->resume_ip = called->kind == FRAME_SIGNAL ? return_ip : stack->resume_ip;
-        return_from(stack, index, 0);
-    }
-}
-
-static void on_call(struct stack *stack, const struct edge *edge)
-{
-    if (edge->to_symbol && edge->to_symbol->is_setjmp) {
-        struct setjmp_mark mark = {stack->frames.count - 1, edge->return_ip};
-        size_t at = stack->setjmps.count;
-        while (at && stack->setjmps.items[at - 1].frame == mark.frame &&
-               stack->setjmps.items[at - 1].ip != mark.ip)
-            at--;
-        if (!at || stack->setjmps.items[at - 1].frame != mark.frame)
-            VEC_PUSH(&stack->setjmps, mark);
-    }
-    frames_push(stack, edge->to_function, FRAME_CALL, edge->key.to_ip, edge->return_ip);
-}
-
-/* ---- The kernel, guests, and time that is not traced ---- */
-
-static enum frame_kind kind_of_entry(const struct edge *edge)
-{
-    const struct block *block = edge->key.block;
-    bool is_int_80 = block && block->end == X86_INTERRUPT && block->vector == LINUX_SYSCALL_VECTOR &&
-                     edge->key.ip == block->last;
-    if (edge->key.type & BRANCH_VM_ENTRY)
-        return FRAME_VM;
-    return edge->key.type & BRANCH_SYSTEM || is_int_80 ? FRAME_SYSCALL : FRAME_INTERRUPT;
-}
-
-static struct live_frame *push_entry(struct stack *stack, const struct edge *edge, enum frame_kind kind,
-                                     bool is_gap)
-{
-    u64 return_ip = kind == FRAME_SYSCALL && edge->key.block ? edge->key.block->next : edge->return_ip;
-    if (kind == FRAME_SYSCALL && stack->resume_ip) {
-        return_ip = stack->resume_ip; /* it is sigreturn */
-        stack->resume_ip = 0;
-    }
-    const struct function *function = is_gap ? stack->stacks->gap_functions[kind] : edge->to_function;
-    struct live_frame *frame =
-        frames_push(stack, function, kind, is_gap ? edge->key.ip : edge->key.to_ip, return_ip);
-    frame->is_gap = is_gap;
+    struct live_frame *frame = push_at(stack, function, ip, stack->now);
+    frame->head.kind = kind;
+    frame->head.return_ip = return_ip;
+    frame->position = add_to_log(stack, &(struct log_entry){.type = LOG_FRAME});
     return frame;
 }
 
-static bool is_in_top_function(const struct stack *stack, const struct edge *edge)
+void stack_push_unseen(struct stack *stack, const struct function *function, u64 ip)
 {
-    return stack_top(stack)->function->symbol == edge->to_function->symbol;
+    struct live_frame *frame = stack_push(stack, function, FRAME_CALL, ip, 0);
+    frame->flags = FRAME_NO_CALL;
+    frame->entered.sample_id = 0;
 }
 
-/* An exec ends the program's frames only once the kernel has returned from it. */
-static bool notices_exec(struct stack *stack, const struct owner *owner, u64 ip)
+void stack_push_placeholder(struct stack *stack, enum frame_kind kind, u64 ip, u64 return_ip)
 {
-    if (owner->last_exec == stack->last_exec || is_kernel_address(ip))
-        return false;
-    stack->last_exec = owner->last_exec;
-    stack->inherited = NULL;
-    return true;
+    stack_push(stack, stack->common->placeholders[kind], kind, ip, return_ip)->is_placeholder = true;
 }
 
-/* Back from the kernel, which should have led to `expected`. */
-static void come_back(struct stack *stack, const struct edge *edge, const struct owner *owner, u64 expected)
+void stack_add_paired(struct stack *stack, u64 piece_number, u32 first, u32 count, u64 elapsed_ns)
 {
-    u64 ip = edge->key.to_ip;
-    bool has_execed = notices_exec(stack, owner, ip);
-    bool starts_program = stack_is_empty(stack) && !is_kernel_address(ip) && surely_enters(edge);
-    if (ip != expected && (has_execed || starts_program || stack->stacks->setup->trace->has_pauses)) {
-        stack_cut(stack);
-        frames_begin_epoch(stack, edge->to_function, ip);
+    add_to_log(stack, &(struct log_entry){.type = LOG_PAIRED,
+                                          .comm_thread = stack->comm_thread,
+                                          .piece = piece_number,
+                                          .first = first,
+                                          .count = count});
+    stack_top(stack)->children_ns += elapsed_ns;
+    stack->now.frame_count += count;
+}
+
+static struct frame ended(const struct live_frame *frame, const struct stack_point *end, u8 flags)
+{
+    return (struct frame){.descendants = end->frame_count - frame->entered.frame_count - 1,
+                          .call_id = frame->entered.sample_id,
+                          .return_id = end->sample_id,
+                          .call_ns = frame->entered.time_ns,
+                          .elapsed_ns = end->time_ns - frame->entered.time_ns,
+                          .children_ns = frame->children_ns,
+                          .off_cpu_ns = end->off_cpu_ns - frame->entered.off_cpu_ns,
+                          .interrupt_ns = frame->interrupt_ns,
+                          .tally = tally_since(end->tally, frame->entered.tally),
+                          .function = frame->function->index,
+                          .kind = frame->head.kind,
+                          .flags = frame->flags | flags};
+}
+
+/* What a frame adds to the interrupt time of its ancestors. */
+static u64 interrupt_share(const struct frame *frame)
+{
+    return frame->kind == FRAME_INTERRUPT ? frame->elapsed_ns - frame->off_cpu_ns : frame->interrupt_ns;
+}
+
+static void pop_at(struct stack *stack, const struct stack_point *end, u8 flags)
+{
+    const struct live_frame *frame = &stack->frames.items[--stack->frames.count];
+    struct log_entry entry = {
+        .type = LOG_FRAME, .comm_thread = frame->comm_thread, .frame = ended(frame, end, flags)};
+    while (stack->setjmps.count && VEC_LAST(&stack->setjmps)->frame >= stack->frames.count)
+        stack->setjmps.count--;
+    if (stack_is_empty(stack)) {
+        entry.type = LOG_ROOT;
+        VEC_PUSH(&stack->tree.roots, entry);
         return;
     }
-    if (stack_is_empty(stack))
-        find_caller(stack, edge);
-    else if (ip == expected || ip == expected - SYSCALL_LENGTH)
-        return;
-    else if (edge->to_entry && !is_kernel_address(ip))
-        frames_push(stack, edge->to_function, FRAME_SIGNAL, ip, expected);
-    else if (edge->to_entry)
-        frames_push_unseen(stack, edge->to_function, ip); /* a handler has emulated a call being patched */
-    else if (!is_in_top_function(stack, edge))
-        find_place(stack, edge);
+    stack_top(stack)->children_ns += entry.frame.elapsed_ns;
+    stack_top(stack)->interrupt_ns += interrupt_share(&entry.frame);
+    frame_log_replace(&stack->log, stack->common->spill, frame->position, &entry);
 }
 
-/* Returns where the frame that ended expected to lead; 0 if its entry was not seen. */
-static u64 leave_kernel(struct stack *stack, const struct edge *edge)
+void stack_pop(struct stack *stack, u8 flags)
 {
-    size_t index = search_entry(stack, edge);
-    if (index != NO_FRAME) {
-        u64 expected = stack->frames.items[index].return_ip;
-        return_from(stack, index, 0);
-        return expected;
-    }
-    while (!stack_is_empty(stack) && stack_top(stack)->is_kernel)
-        frames_pop(stack, stack->frames.count == stack->floor + 1 ? 0 : FRAME_NO_RETURN);
-    return 0;
+    pop_at(stack, &stack->now, flags);
 }
 
-static void on_leave(struct stack *stack, const struct edge *edge, const struct owner *owner)
+static void swap_trees(struct stack *stack)
 {
-    u64 expected = leave_kernel(stack, edge);
-    /* A trace of user space by BTS shows only the way back from the kernel. */
-    bool was_unseen = !expected && !stack_is_empty(stack) && owner->last_exec == stack->last_exec;
-    if (!was_unseen && (!(edge->key.type & BRANCH_VM_EXIT) || stack_is_empty(stack)))
-        come_back(stack, edge, owner, expected);
+    struct frame_tree other = stack->doubted.tree;
+    stack->doubted.tree = stack->tree;
+    stack->tree = other;
 }
 
-static void end_by_return(struct stack *stack, const struct edge *edge)
+/* Ends the present tree, and makes the one in doubt the present one again. */
+static void lift_doubt(struct stack *stack)
 {
-    if (edge->key.type & (BRANCH_SYSTEM | BRANCH_INTERRUPT))
-        leave_kernel(stack, edge);
-    else
-        return_from(stack, stack->frames.count - 1 - (stack_top(stack)->kind == FRAME_JUMP), 0);
-    if (stack_is_empty(stack))
-        frames_end_epoch(stack);
+    stack_end_tree(stack);
+    swap_trees(stack);
+    stack->doubted.count = 0;
 }
 
-static void on_end(struct stack *stack, const struct edge *edge)
+void stack_go_on_in(struct stack *stack, size_t index)
 {
-    u32 type = edge->key.type;
-    bool has_filters = stack->stacks->setup->trace->filters.count;
-    bool is_interrupt = type & BRANCH_ASYNC && (has_filters || !is_kernel_address(edge->key.ip));
-    if (type & BRANCH_RETURN) {
-        end_by_return(stack, edge);
-    } else if (is_interrupt || type & (BRANCH_SYSTEM | BRANCH_INTERRUPT | BRANCH_VM_ENTRY)) {
-        push_entry(stack, edge, kind_of_entry(edge), true);
-    } else {
-        /* Out of a filter's range; or the driver turned tracing off, and will turn it on elsewhere. */
-        push_entry(stack, edge, FRAME_UNTRACED, true);
-        stack->doubts_resume = !(type & BRANCH_CALL);
-    }
-}
-
-/* The first code seen after a hole, or at all. */
-static void pick_up(struct stack *stack, const struct function *function, u64 ip, const struct owner *owner)
-{
-    if (notices_exec(stack, owner, ip))
-        stack_cut(stack);
-    stack->is_lost = false;
-    size_t index = search_returning_to(stack, ip, false);
-    if (index != NO_FRAME) {
-        return_from(stack, index, FRAME_NO_RETURN);
+    if (index >= stack->doubted.count) {
+        while (stack->frames.count > index + 1)
+            stack_pop(stack, FRAME_NO_RETURN);
         return;
     }
-    frames_begin_epoch(stack, function, ip);
-    if (stack->inherited && !is_kernel_address(ip))
-        saved_inherit(stack, ip);
+    lift_doubt(stack);
+    while (stack->frames.count > index + 1)
+        pop_at(stack, &stack->doubted.since, FRAME_NO_RETURN);
+    stack_top(stack)->children_ns += stack->doubted.children_ns;
+    stack_top(stack)->interrupt_ns += stack->doubted.interrupt_ns;
 }
 
-static void on_begin(struct stack *stack, const struct edge *edge, const struct owner *owner)
+void stack_return_from(struct stack *stack, size_t index, u8 flags)
 {
-    u64 ip = edge->key.to_ip;
-    const struct live_frame *top = stack_is_empty(stack) ? NULL : stack_top(stack);
-    if (top && top->is_gap && top->kind == FRAME_UNTRACED && !stack->doubts_resume && ip != top->return_ip &&
-        edge->to_entry) {
-        frames_push_unseen(stack, edge->to_function, ip); /* untraced code calls back */
+    bool has_tail_call = index + 2 == stack->frames.count && stack_top(stack)->head.kind == FRAME_JUMP &&
+                         index >= stack->doubted.count;
+    if (has_tail_call)
+        stack_pop(stack, flags);
+    stack_go_on_in(stack, index);
+    stack_pop(stack, flags);
+}
+
+/* ---- For the plain rules ---- */
+
+static struct frame_head *head_at(void *stack, size_t depth)
+{
+    return &(stack_top(stack) - depth)->head;
+}
+
+static void push_target(void *stack, const struct edge *edge, enum frame_kind kind, u64 return_ip)
+{
+    stack_push(stack, edge->to_function, kind, edge->key.to_ip, return_ip);
+}
+
+static void pop_returned(void *stack)
+{
+    stack_pop(stack, 0);
+}
+
+static void rename_top(void *stack, const struct edge *edge)
+{
+    stack_top(stack)->function = edge->to_function;
+}
+
+const struct frame_ops stack_ops = {
+    .head = head_at, .push = push_target, .pop = pop_returned, .rename = rename_top};
+
+/* ---- Trees ---- */
+
+void stack_add_root(struct stack *stack, const struct function *function, u64 ip)
+{
+    struct live_frame *root = push_at(stack, function, ip, stack->tree.began);
+    root->flags = FRAME_NO_CALL;
+    if (stack->tree.roots.count) {
+        const struct log_entry *child = VEC_LAST(&stack->tree.roots);
+        root->comm_thread = child->comm_thread; /* an exec may have renamed the process since */
+        root->children_ns = child->frame.elapsed_ns;
+        root->interrupt_ns = interrupt_share(&child->frame);
+    }
+}
+
+void stack_begin_tree(struct stack *stack, const struct function *function, u64 ip)
+{
+    struct frame_tree *tree = &stack->tree;
+    tree->position = add_to_log(stack, &(struct log_entry){.type = LOG_ROOT_LIST});
+    tree->began = stack->now;
+    tree->began.sample_id = 0;
+    stack_add_root(stack, function, ip);
+}
+
+/* A tree that resumed a saved stack gets that stack's callers, though it never returned to them. */
+static void add_saved_roots(struct stack *stack, struct stack_point end)
+{
+    const struct saved_frame *root = candidates_root(&stack->tree.candidates);
+    for (const struct saved_frame *saved = root ? root->caller : NULL; saved; saved = saved->caller) {
+        stack_add_root(stack, saved->function, 0);
+        stack_top(stack)->head.kind = (u8)saved->kind;
+        end.frame_count++;
+        pop_at(stack, &end, FRAME_NO_RETURN);
+    }
+}
+
+static void end_tree_at(struct stack *stack, struct stack_point end)
+{
+    struct frame_tree *tree = &stack->tree;
+    while (!stack_is_empty(stack))
+        pop_at(stack, &end, FRAME_NO_RETURN);
+    if (!tree->roots.count)
         return;
-    }
-    if (top && top->is_gap) {
-        u64 expected = top->return_ip;
-        bool is_sure = !stack->doubts_resume && (top->kind != FRAME_UNTRACED || ip == expected),
-             was_guest = top->kind == FRAME_VM;
-        frames_pop(stack, 0);
-        if (is_sure && !was_guest)
-            come_back(stack, edge, owner, expected);
-        if (is_sure)
-            return;
-    }
-    stack_doubt(stack);
-    pick_up(stack, edge->to_function, ip, owner);
+    add_saved_roots(stack, end);
+
+    struct log_entry list = {
+        .type = LOG_ROOT_LIST, .first = frame_log_size(&stack->log), .count = tree->roots.count};
+    frame_log_replace(&stack->log, stack->common->spill, tree->position, &list);
+    VEC_EACH (entry, &tree->roots)
+        add_to_log(stack, entry);
+    const struct frame *outermost = &VEC_LAST(&tree->roots)->frame;
+    stack->doubted.children_ns += outermost->elapsed_ns;
+    stack->doubted.interrupt_ns += interrupt_share(outermost);
+    tree->roots.count = tree->candidates.list.count = 0;
 }
 
-static void on_land(struct stack *stack, const struct edge *edge)
+void stack_end_tree(struct stack *stack)
 {
-    u64 ip = edge->key.to_ip, left_at = stack->resume_ip;
-    size_t index;
-    if (edge->key.type & BRANCH_VM_ENTRY) {
-        stack->resume_ip = 0;
-        if (ip - left_at <= X86_LONGEST_INSTRUCTION)
-            return; /* the host may have done an instruction for the guest */
-        if (edge->to_entry)
-            frames_push(stack, edge->to_function, FRAME_INTERRUPT, ip, left_at);
-        else
-            find_place(stack, edge);
-    } else if (edge->key.type & BRANCH_ABORT) {
-        find_place(stack, edge);
-    } else if ((index = search_returning_to(stack, ip, false)) != NO_FRAME) {
-        return_from(stack, index, 0);
-    } else if (region_has_code(edge->key.to_region)) {
-        if (edge->to_entry)
-            frames_push_unseen(stack, edge->to_function, ip);
-        else
-            find_place(stack, edge);
-    }
+    end_tree_at(stack, stack->now);
 }
 
-/* ---- Steps ---- */
-
-static void apply(struct stack *stack, const struct edge *edge, const struct owner *owner)
+/* No sample ends the frames, and what the rules expected to come next is void. */
+static void forget_place(struct stack *stack)
 {
-    if (edge->key.block && edge->key.block->loads_stack_pointer)
-        stack_top(stack)->moved_stack = true;
-    switch (edge->step) {
-    case STEP_CALL:
-        on_call(stack, edge);
-        break;
-    case STEP_RETURN:
-        on_return(stack, edge);
-        break;
-    case STEP_JUMP:
-    case STEP_LEAVE_STUB:
-        on_jump(stack, edge);
-        break;
-    case STEP_ENTER_BINDER:
-        on_enter_binder(stack, edge);
-        break;
-    case STEP_ENTER:
-        push_entry(stack, edge, kind_of_entry(edge), edge->key.type & BRANCH_VM_ENTRY);
-        break;
-    case STEP_LEAVE:
-        on_leave(stack, edge, owner);
-        break;
-    case STEP_END:
-        on_end(stack, edge);
-        return;
-    case STEP_LAND:
-        on_land(stack, edge);
-        break;
-    default:
-        stack->resume_ip = edge->key.type & BRANCH_VM_EXIT ? edge->key.ip : stack->resume_ip;
-    }
-    if (stack_is_empty(stack))
-        find_caller(stack, edge);
-}
-
-static u64 start_of_stretch(const struct edge *edge)
-{
-    const struct block *block = edge->key.block;
-    while (block && block->key.previous)
-        block = block->key.previous;
-    return block ? block->key.start : edge->key.ip;
-}
-
-/* `now` has the sample's time, but does not count it yet. */
-static void on_sample(struct stack *stack, const struct stack_input *input)
-{
-    const struct edge *edge = input->edge;
-    bool has_source = edge->key.ip, expects_begin = !stack_is_empty(stack) && stack_top(stack)->is_gap;
-    bool is_blind =
-        stack->is_lost && !region_has_code(edge->key.region) && !region_has_code(edge->key.to_region);
-    if (!is_blind && has_source && expects_begin)
-        stack_doubt(stack);
-    bool picks_up = !is_blind && stack_is_empty(stack) && edge->step != STEP_BEGIN;
-    bool is_at_source = has_source && (region_has_code(edge->key.region) || !stack->is_lost);
-    if (picks_up)
-        pick_up(stack, is_at_source ? edge->function : edge->to_function,
-                is_at_source ? start_of_stretch(edge) : edge->key.to_ip, input->owner);
-    bool opens_epoch = edge->step == STEP_BEGIN && stack_is_empty(stack);
-    if (opens_epoch && !is_blind)
-        on_begin(stack, edge, input->owner);
-
-    stack->now.sample_id = input->sample_id;
-    tally_add(&stack->now.tally, input->tally);
-    if (is_blind || opens_epoch || (picks_up && !is_at_source))
-        return;
-    if (edge->step == STEP_BEGIN)
-        on_begin(stack, edge, input->owner);
-    else
-        apply(stack, edge, input->owner);
-}
-
-/* Gives each process that the thread has forked by then a copy of its stack. */
-static void note_forks(struct stack *stack, u64 order)
-{
-    size_t count;
-    struct thread *const *children = timeline_children(stack->thread, &count);
-    for (; stack->forks_seen < count && children[stack->forks_seen]->forked_at <= order; stack->forks_seen++)
-        stacks_get(stack->stacks, children[stack->forks_seen])->inherited = saved_copy(stack);
-}
-
-void stack_miss_turn(struct stack *stack, u64 order)
-{
-    heap_push(&stack->missed_turns, (struct heap_entry){.key = order});
-}
-
-/* The thread is seen again, or for the first time. */
-static void wake(struct stack *stack, const struct stack_input *input)
-{
-    const struct flow_setup *setup = stack->stacks->setup;
-    for (heap *missed = &stack->missed_turns; missed->count && missed->items[0].key <= input->order;
-         heap_pop(missed))
-        if (missed->items[0].key >= stack->now.order)
-            stack_cut(stack);
-    if (!stack->actor && stack->thread->parent && setup->moment_is_time)
-        note_forks(stacks_get(stack->stacks, stack->thread->parent), input->order);
-    if (!stack->actor)
-        stack->last_exec = input->owner->last_exec;
-    else if (stack->activity == SWITCHED_OUT)
-        stack->now.off_cpu_ns += input->time_ns - stack->now.time_ns;
-    else if (setup->shows_time)
-        stack->now.off_cpu_ns += timeline_off_cpu_ns(stack->thread, stack->now.time_ns, input->time_ns);
-}
-
-static void note_activity(struct stack *stack, const struct stack_input *input)
-{
-    const struct edge *edge = input->edge;
-    bool is_switch = edge->to_symbol && edge->to_symbol->role == SYMBOL_SWITCH_TO && edge->to_entry;
-    if ((is_switch && input->step->kind == STACK_PAUSE) || (edge->key.type & BRANCH_VM_EXIT && edge->key.ip))
-        stack->activity = SWITCHED_OUT;
-    else
-        stack->activity = input->step->kind == STACK_PAUSE || edge->step == STEP_END ? PAUSED : RUNNING;
-}
-
-bool stack_take(struct stack *stack, const struct stack_input *input)
-{
-    const struct stack_step *step = input->step;
-    if (UNLIKELY(input->time_ns < stack->now.time_ns)) {
-        /* The side-band has put the thread on two CPUs at once. */
-        stack_cut(stack);
-        stack->now.time_ns = input->time_ns;
-    }
-    if (step->kind == STACK_SAMPLE && stack->stacks->setup->moment_is_time)
-        note_forks(stack, input->order);
-    if (step->kind == STACK_SAMPLE && stack->activity != RUNNING)
-        wake(stack, input);
-    stack->actor = input->owner->actor;
     stack->now.sample_id = 0;
-    stack->now.time_ns = input->time_ns;
-    stack->now.order = input->order;
-    if (UNLIKELY(stack_is_empty(stack)) && (step->kind == STACK_PAIRED || step->kind == STACK_OPEN))
-        pick_up(stack, input->edge->function, input->edge->key.ip, input->owner);
+    stack->doubts_resume = false;
+    stack->resume_ip = 0;
+}
 
-    if (step->kind == STACK_PAIRED) {
-        frames_add_paired(stack, input->piece_number, step);
-        return true;
+void stack_end_all(struct stack *stack)
+{
+    forget_place(stack);
+    if (!stack->doubted.count) {
+        stack_end_tree(stack);
+        return;
     }
-    if (step->kind == STACK_SAMPLE && input->edge->step != STEP_NOT_A_BRANCH) {
-        on_sample(stack, input);
-    } else {
-        stack->now.sample_id = input->sample_id;
-        tally_add(&stack->now.tally, input->tally);
+    lift_doubt(stack);
+    end_tree_at(stack, stack->doubted.since);
+}
+
+void stack_doubt(struct stack *stack)
+{
+    forget_place(stack);
+    stack->is_lost = true;
+    /* Only one tree is kept in doubt: the oldest, which has the outermost frames. */
+    if (stack->doubted.count || stack_is_empty(stack)) {
+        stack_end_tree(stack);
+        return;
     }
-    if (step->kind == STACK_OPEN)
-        frames_push(stack, graph_function_by_index(stack->stacks->setup->graph, step->function),
-                    step->is_tail_call ? FRAME_JUMP : FRAME_CALL, input->edge->key.to_ip, step->return_ip);
-    note_activity(stack, input);
-    if (LIKELY(stack->frames.count + stack->epoch.roots.count <= DEEPEST_STACK))
-        return true;
-    stack_cut(stack);
-    return false;
+    swap_trees(stack);
+    stack->doubted.count = stack->frames.count;
+    stack->doubted.since = stack->now;
+    stack->doubted.children_ns = stack->doubted.interrupt_ns = 0;
+}
+
+/* ---- Reading it ---- */
+
+const struct saved_frame *stack_save(struct stack *stack)
+{
+    /* If the root is known to be a frame of a saved stack, that frame stands for it, with its callers. */
+    const struct saved_frame *top = candidates_root(&stack->tree.candidates);
+    for (size_t i = stack->doubted.count + (top != NULL); i < stack->frames.count; i++) {
+        const struct live_frame *frame = &stack->frames.items[i];
+        top =
+            saved_stacks_frame(&stack->common->saved, (struct saved_frame){.caller = top,
+                                                                           .function = frame->function,
+                                                                           .return_ip = frame->head.return_ip,
+                                                                           .kind = frame->head.kind});
+    }
+    return top;
+}
+
+void stack_call_chain(const struct stack *stack, size_t most, function_list *chain)
+{
+    for (size_t i = stack->frames.count; i > stack->doubted.count && most; i--, most--)
+        VEC_PUSH(chain, stack->frames.items[i - 1].function);
 }

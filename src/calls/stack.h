@@ -1,54 +1,160 @@
 /*
- * The call stack of each thread, kept by the stitcher. It sees only the steps that pairing (pairing.c) left,
- * in the thread's order over all CPUs, and writes frames to the thread's log.
+ * One thread's call stack, and the ways in which its frames can begin and end. The rules (rules.c) decide
+ * which of these a branch calls for. Every frame that begins here is logged exactly once, within its parent.
+ *
+ * A trace begins in the middle of a program, so the stack begins with one frame, a root, for the function
+ * that is running. When the root returns, its caller becomes the root, and the parent of all so far. The
+ * frames from such a beginning until the stack is no longer known form one tree.
+ *
+ * After a hole, it may turn out that the old frames have lasted. So they stay at the bottom of the array, in
+ * doubt, while a new tree grows above them:
+ *
+ *     frames:  [ main  serve | unknown  leaf ]      If execution comes back to `serve`, the trees since the
+ *                in doubt      the present tree     hole become its children. If not, it ended at the hole.
  */
 #pragma once
 
-#include "base/heap.h"
 #include "calls/frame_log.h"
+#include "calls/plain_rules.h"
+#include "calls/saved_stacks.h"
+#include "trace/output.h"
 
-/* Deeper stacks are cut off, with a row of `errors`. */
-enum { DEEPEST_STACK = 1 << 20 };
+/* What the stacks of all threads have in common. */
+struct stack_common {
+    struct spill *spill; /* for their logs */
+    bool has_filters; /* address filters turn tracing off, so where it ends need not be the kernel's entry */
+    bool has_pauses;  /* other events do, at any place */
+    struct saved_stacks saved;
+    /* By kind: what a placeholder is a call of. */
+    struct symbol placeholder_symbols[FRAME_KIND_COUNT];
+    const struct function *placeholders[FRAME_KIND_COUNT];
+};
 
-struct stacks *stacks_new(const struct flow_setup *setup, struct spill *spill);
-void stacks_free(struct stacks *stacks);
-
-struct stack *stacks_get(struct stacks *stacks, struct thread *thread);
-/* In order of first use. */
-size_t stacks_count(const struct stacks *stacks);
-const struct frame_log *stacks_log(const struct stacks *stacks, size_t index);
-/* Of all threads, once they are cut. */
-u64 stacks_frame_count(const struct stacks *stacks);
-void stacks_cut_all(struct stacks *stacks);
-
-/* A step of a piece, with what the stitcher knows of it. */
-struct stack_input {
-    const struct stack_step *step;
-    const struct edge *edge;
-    const struct owner *owner;
-    u64 piece_number;
+/* A point in a thread's execution. The sums are from its start, so a frame's own are the difference of two.
+ */
+struct stack_point {
     u64 sample_id, time_ns, order;
-    struct tally tally; /* since the piece's step before */
+    struct tally tally;
+    u64 off_cpu_ns;
+    u64 frame_count;
 };
 
-/* False if the stack grew too deep, and was cut. */
-bool stack_take(struct stack *stack, const struct stack_input *input);
+/* A frame that has not ended. */
+struct live_frame {
+    struct frame_head head;
+    const struct function *function;
+    const struct comm_thread *comm_thread;
+    u64 position; /* in the log; none for a root */
+    struct stack_point entered;
+    u64 children_ns, interrupt_ns;
+    u8 flags; /* enum frame_flag */
+    bool is_kernel;
+    bool is_binder;       /* the dynamic linker, on the way from a stub to its function */
+    bool is_placeholder;  /* it stands for time that is not traced, such as "[syscall]" */
+    bool has_moved_stack; /* it has loaded the stack pointer, and no rule has explained that yet */
+};
 
-/* Ends every frame at the thread's last sample: nothing is known of what comes next. */
-void stack_cut(struct stack *stack);
-/* The same, unless what comes next proves that a frame has gone on. */
+struct frame_tree {
+    u64 position; /* of its LOG_ROOT_LIST */
+    struct stack_point began;
+    VEC(struct log_entry) roots; /* those that have ended */
+    struct candidates candidates;
+};
+
+/* Where a longjmp can lead. */
+struct setjmp_mark {
+    size_t frame; /* the index of the one that called setjmp */
+    u64 ip;       /* where that call returned to */
+};
+
+/* It begins as zero but for `common` and `process`. */
+struct stack {
+    struct stack_common *common;
+    const struct thread *process;
+    struct frame_log log;
+
+    /* Frames begin and end at this point, and belong to this. The caller keeps both up to date. */
+    struct stack_point now;
+    const struct comm_thread *comm_thread;
+
+    VEC(struct live_frame) frames; /* outermost first */
+    struct frame_tree tree;
+
+    struct {
+        size_t count;           /* of the frames */
+        struct frame_tree tree; /* the one that they belong to */
+        struct stack_point since;
+        u64 children_ns, interrupt_ns; /* of the trees that have ended since */
+    } doubted;
+
+    /* What rules remember from one branch to a later one. */
+    bool is_lost;       /* since a hole, no code has been seen */
+    bool doubts_resume; /* any frame may have ended while the placeholder at the top lasted */
+    u64 last_exec;      /* the moment of the exec that began the program whose frames these are */
+    u64 resume_ip;      /* where sigreturn or a VM entry should lead; or 0 */
+    VEC(struct setjmp_mark) setjmps;     /* of the live frames, outermost first */
+    const struct saved_frame *inherited; /* from the parent of a forked process, until it is first seen */
+};
+
+/* Sets the placeholders, and leaves the other fields. `common` must not be moved afterwards. */
+void stack_common_add_placeholders(struct stack_common *common, struct graph *graph);
+
+void stack_free(struct stack *stack);
+
+/* Whether the present tree has no live frame. There may be frames in doubt. */
+static inline bool stack_is_empty(const struct stack *stack)
+{
+    return stack->frames.count == stack->doubted.count;
+}
+
+static inline struct live_frame *stack_top(const struct stack *stack)
+{
+    return VEC_LAST(&stack->frames);
+}
+
+static inline bool stack_has_placeholder_on_top(const struct stack *stack)
+{
+    return !stack_is_empty(stack) && stack_top(stack)->is_placeholder;
+}
+
+/* ---- Frames. `ip` only tells whether one is in the kernel. ---- */
+
+/* The stack must not be empty for these four. */
+struct live_frame *stack_push(struct stack *stack, const struct function *function, enum frame_kind kind,
+                              u64 ip, u64 return_ip);
+/* For a frame whose call was not seen. */
+void stack_push_unseen(struct stack *stack, const struct function *function, u64 ip);
+/* For time that is not traced. */
+void stack_push_placeholder(struct stack *stack, enum frame_kind kind, u64 ip, u64 return_ip);
+/* Whole subtrees that pairing has settled become children of the innermost frame. */
+void stack_add_paired(struct stack *stack, u64 piece_number, u32 first, u32 count, u64 elapsed_ns);
+
+/* A root's end leaves its tree open, for stack_add_root() or stack_end_tree(). */
+void stack_pop(struct stack *stack, u8 flags);
+/* Execution goes on in this frame, which may be one in doubt. Those above it end without a return. */
+void stack_go_on_in(struct stack *stack, size_t index);
+/* This frame returns, and with it a tail call that it made. Any others above it end without a return. */
+void stack_return_from(struct stack *stack, size_t index, u8 flags);
+
+/* For the plain rules, whose `frames` is then a `struct stack`. */
+extern const struct frame_ops stack_ops;
+
+/* ---- Trees ---- */
+
+/* Both need an empty stack. The second is for the caller of a root that has ended. */
+void stack_begin_tree(struct stack *stack, const struct function *function, u64 ip);
+void stack_add_root(struct stack *stack, const struct function *function, u64 ip);
+/* Ends its frames too, without a return. */
+void stack_end_tree(struct stack *stack);
+
+/* Ends every frame, those in doubt too, since nothing is known of what comes next. */
+void stack_end_all(struct stack *stack);
+/* The same, unless what comes next proves that a frame has lasted. */
 void stack_doubt(struct stack *stack);
-/* The thread has, or will have, a turn from then on that the trace does not show. */
-void stack_miss_turn(struct stack *stack, u64 order);
 
-/* Adds up to `most` functions, innermost first. */
-void stack_call_chain(const struct stack *stack, size_t most, struct trace_output *output);
+/* ---- Reading it ---- */
 
-/* How far a thread has come. The stitcher keeps it up to date. */
-struct thread_progress {
-    bool has_samples;
-    u64 last_sample_id;
-    const struct cause *open_hole; /* its last hole's, if no sample has come since */
-};
-
-struct thread_progress *stack_progress(struct stack *stack);
+/* The present tree's live frames, and their callers as far as those are known. */
+const struct saved_frame *stack_save(struct stack *stack);
+/* Adds the functions of up to `most` of those frames, innermost first. */
+void stack_call_chain(const struct stack *stack, size_t most, function_list *chain);

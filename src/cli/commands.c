@@ -9,7 +9,7 @@
 #include "cli/status.h"
 #include "cli/summary.h"
 #include "perfdata/recording.h"
-#include "stitch/stitcher.h"
+#include "plan/guest_clocks.h"
 
 #include <signal.h>
 #include <string.h>
@@ -87,7 +87,7 @@ static struct recording *open_input(const struct options *options, const char *s
         error_set(&error, "standard input is a terminal; pipe a recording into it");
     else
         recording = recording_open(options->input, scratch_directory, &error);
-    if (recording && !flow_can_select(recording, &options->selection, &error)) {
+    if (recording && !setup_can_select(recording, &options->selection, &error)) {
         recording_close(recording);
         recording = NULL;
     }
@@ -136,7 +136,7 @@ static int print_recording(enum recording_command command, const struct options 
     } else if (command == COMMAND_DUMP) {
         dump_print(stdout, recording);
     } else {
-        flow_print_tsc_offsets(stdout, recording, &options->selection);
+        guest_clocks_print(stdout, recording, &options->selection);
     }
     recording_close(recording);
     return STATUS_DONE;

@@ -3,9 +3,10 @@
 #include "base/keyed.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "cli/dump_packets.h"
 #include "cli/dump_records.h"
+#include "cli/dump_trace.h"
 #include "cli/info.h"
+#include "plan/formats.h"
 
 #include <inttypes.h>
 
@@ -26,13 +27,12 @@ struct dump {
 
 static void print_trace(struct dump *dump, struct cursor trace)
 {
-    enum trace_kind kind = recording_trace_settings(dump->recording)->kind;
     u64 start = (uintptr_t)trace.start;
     size_t first = COUNT_UP_TO(dump->extents.items, dump->extents.count, address, start - 1);
     size_t end = COUNT_UP_TO(dump->extents.items, dump->extents.count, address, start + trace.size);
     for (size_t i = first; i < end; i++) {
         const struct placed_extent *placed = &dump->extents.items[i];
-        dump_extent(dump->out, kind, &dump->streams[placed->stream], placed->index,
+        dump_extent(dump->out, format_of(dump->recording), &dump->streams[placed->stream], placed->index,
                     &dump->states[placed->stream]);
     }
 }

@@ -1,47 +1,41 @@
-#include "db/writer.h"
+#include "db/convert.h"
 
-#include "base/embedded.h"
-
-static struct btree_file *open_file(const struct conversion *conversion)
-{
-    VEC(char) schema = {0};
-    for (const struct embedded_file *file = embedded_schema; file->name; file++) {
-        size_t length = strlen(file->text);
-        VEC_RESERVE(&schema, length);
-        memcpy(schema.items + schema.count, file->text, length);
-        schema.count += length;
-    }
-    VEC_PUSH(&schema, '\0');
-    struct btree_file *file = btree_file_open(conversion->output, conversion->output_name, schema.items);
-    VEC_FREE(&schema);
-    return file;
-}
+#include "db/schema.h"
+#include "db/stages.h"
 
 void convert(const struct conversion *conversion, struct conversion_result *result)
 {
     *result = (struct conversion_result){0};
     struct writer writer = {.conversion = conversion, .result = result};
-    writer.flow = flow_open(&(struct flow_options){conversion->recording, conversion->timeline,
-                                                   conversion->selection, conversion->pool,
-                                                   conversion->scratch_directory, conversion->piece_size});
-    writer.catalog = flow_catalog(writer.flow);
-    writer.file = open_file(conversion);
+    writer.stitcher =
+        stitcher_open(&(struct stitcher_options){.recording = conversion->recording,
+                                                 .timeline = conversion->timeline,
+                                                 .selection = conversion->selection,
+                                                 .pool = conversion->pool,
+                                                 .scratch_directory = conversion->scratch_directory,
+                                                 .piece_size = conversion->piece_size});
+    writer.setup = stitcher_setup(writer.stitcher);
+    writer.ids = stitcher_ids(writer.stitcher);
+    char *schema = schema_text();
+    writer.file = btree_file_open(conversion->output, conversion->output_name, schema);
+    free(schema);
 
-    write_samples(&writer);
-    writer.edge_counts = flow_edge_counts(writer.flow);
-    struct instructions *instructions = instructions_begin(&writer);
+    struct instructions *instructions = instructions_open(&writer);
+    write_samples(&writer, instructions);
+    writer.edge_counts = stitcher_edge_counts(writer.stitcher);
+    instructions_begin_listing(instructions);
     write_calls(&writer);
     instructions_write(instructions);
     write_switches(&writer);
     write_sites(&writer);
     write_names(&writer);
-    write_error_causes(&writer);
+    write_errors(&writer);
     write_meta(&writer);
     writer_write_statistics(&writer);
 
     result->database_bytes = btree_file_finish(writer.file);
     free(writer.edge_counts);
-    flow_close(writer.flow);
+    stitcher_close(writer.stitcher);
 }
 
 void conversion_result_free(struct conversion_result *result)

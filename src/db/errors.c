@@ -1,5 +1,6 @@
-/* What the kinds of error mean, and the causes that the rows of `errors` share. */
-#include "db/writer.h"
+/* Writes what the kinds of error mean, and the causes that the rows of `errors` share. samples.c has the
+ * rows. */
+#include "db/stages.h"
 
 static const struct {
     const char *meaning, *remedy;
@@ -49,11 +50,11 @@ static const struct {
 
 static void write_kinds(struct writer *writer)
 {
-    struct row_table table = row_table_open(writer, "error_kinds");
+    struct row_table table = row_table_open(writer, TABLE(error_kinds));
     for (size_t kind = PROBLEM_NONE + 1; kind < PROBLEM_KIND_COUNT; kind++) {
-        const struct btree_value row[] = {btree_text(problem_kind_name(kind)),
-                                          btree_text(kinds[kind].meaning), btree_text(kinds[kind].remedy)};
-        row_table_add(&table, kind, row, COUNT_OF(row));
+        row_table_add(&table, kind,
+                      ROW(error_kinds, .kind = problem_kind_name(kind), .meaning = kinds[kind].meaning,
+                          .remedy = kinds[kind].remedy));
     }
     row_table_close(&table);
 }
@@ -64,15 +65,15 @@ static int compare_losses(const void *left, const void *right)
     return a->count != b->count ? compare_u64(b->count, a->count) : strcmp(a->message, b->message);
 }
 
-void write_error_causes(struct writer *writer)
+void write_errors(struct writer *writer)
 {
-    struct row_table table = row_table_open(writer, "_error_causes");
-    VEC_EACH (each, &writer->catalog->causes) {
+    struct row_table table = row_table_open(writer, TABLE(_error_causes));
+    VEC_EACH (each, &writer->ids->causes) {
         const struct cause *cause = *each;
         const char *remedy = cause->remedy ? cause->remedy : kinds[cause->kind].remedy;
-        const struct btree_value row[] = {btree_null(), btree_text(problem_kind_name(cause->kind)),
-                                          btree_text(cause->message), btree_text(remedy)};
-        row_table_add(&table, cause->row_id, row, COUNT_OF(row));
+        row_table_add(&table, cause->id,
+                      ROW(_error_causes, .kind = problem_kind_name(cause->kind), .message = cause->message,
+                          .remedy = remedy));
         VEC_PUSH(&writer->result->losses,
                  (struct loss){cause->kind, mem_strdup(cause->message), mem_strdup(remedy), cause->count});
     }

@@ -1,8 +1,9 @@
-/* The instructions of every function that ran: listed, given their source lines and text, and written. */
-#include "db/source_lines.h"
+#include "db/instructions.h"
 
 #include "base/pipeline.h"
 #include "db/listing.h"
+#include "db/source_lines.h"
+#include "image/source.h"
 #include "x86/disassemble.h"
 
 /* Bytes of code in one item. Each search of debug information has a high fixed cost. */
@@ -13,15 +14,18 @@ struct source_task {
     struct image *image;
 };
 
+/* The instructions of one symbol, which have consecutive ids. */
 struct listing {
     struct symbol *symbol;
-    u64 ip;
+    u32 symbol_id;
+    u64 ip; /* of the symbol, where it was first seen to run */
     u64 first_id, count;
 };
 
 struct instructions {
     struct task task;
     struct writer *writer;
+    VEC(struct source_task *) source_tasks; /* for each image so far; NULL if it needs none */
     passage_list passages;
     size_t next_passage;
     u64 count;
@@ -31,15 +35,24 @@ struct instructions {
     struct disassembler **disassemblers; /* for each job */
 };
 
+/* Some whole symbols on their way through the pipeline. */
 struct instruction_item {
     const struct passage *passages;
     size_t passage_count;
     VEC(struct listing) listings;
     instruction_list list;
     VEC(struct source_line) lines; /* for each instruction, up to the last image that has source */
-    struct arena arena;
+    VEC(u32) line_ids;             /* of those */
+    struct arena arena;            /* for what the lines point to */
     struct btree_batch *pages;
 };
+
+struct instructions *instructions_open(struct writer *writer)
+{
+    struct instructions *instructions = mem_zalloc(1, sizeof *instructions);
+    instructions->writer = writer;
+    return instructions;
+}
 
 static bool wants_source(const struct writer *writer, const struct image *image)
 {
@@ -52,14 +65,14 @@ static void prepare_source(struct task *task, unsigned worker)
     source_prepare(CONTAINER_OF(task, struct source_task, task)->image);
 }
 
-void instructions_prepare_sources(struct writer *writer)
+void instructions_prepare_sources(struct instructions *instructions)
 {
-    while (flow_setup(writer->flow)->follows_calls &&
-           writer->source_tasks.count < writer->catalog->images.count) {
-        struct image *image = writer->catalog->images.items[writer->source_tasks.count].image;
+    const struct writer *writer = instructions->writer;
+    while (writer->setup->follows_calls && instructions->source_tasks.count < writer->ids->images.count) {
+        struct image *image = writer->ids->images.items[instructions->source_tasks.count].image;
         struct source_task *source =
             image->bytes && wants_source(writer, image) ? mem_zalloc(1, sizeof *source) : NULL;
-        VEC_PUSH(&writer->source_tasks, source);
+        VEC_PUSH(&instructions->source_tasks, source);
         if (source) {
             source->image = image;
             pool_submit(writer->conversion->pool, &source->task, prepare_source);
@@ -67,14 +80,14 @@ void instructions_prepare_sources(struct writer *writer)
     }
 }
 
-static void finish_sources(struct writer *writer)
+static void finish_sources(struct instructions *instructions)
 {
-    VEC_EACH (source, &writer->source_tasks) {
+    VEC_EACH (source, &instructions->source_tasks) {
         if (*source)
-            pool_wait(writer->conversion->pool, &(*source)->task);
+            pool_wait(instructions->writer->conversion->pool, &(*source)->task);
         free(*source);
     }
-    VEC_FREE(&writer->source_tasks);
+    VEC_FREE(&instructions->source_tasks);
 }
 
 static void find_passages(struct task *task, unsigned worker)
@@ -83,18 +96,15 @@ static void find_passages(struct task *task, unsigned worker)
     struct instructions *instructions = CONTAINER_OF(task, struct instructions, task);
     const struct writer *writer = instructions->writer;
     instructions->passages =
-        listing_passages(writer->catalog->edges.items, writer->edge_counts, writer->catalog->edges.count);
+        listing_passages(writer->ids->edges.items, writer->edge_counts, writer->ids->edges.count);
 }
 
-struct instructions *instructions_begin(struct writer *writer)
+void instructions_begin_listing(struct instructions *instructions)
 {
-    struct instructions *instructions = mem_zalloc(1, sizeof *instructions);
-    instructions->writer = writer;
-    pool_submit(writer->conversion->pool, &instructions->task, find_passages);
-    return instructions;
+    pool_submit(instructions->writer->conversion->pool, &instructions->task, find_passages);
 }
 
-/* ---- The stages ---- */
+/* ---- The stages of the pipeline ---- */
 
 static bool produce(void *context, void *next)
 {
@@ -177,27 +187,37 @@ static bool is_same_line(const struct source_line *a, const struct source_line *
            a->inlined_at == b->inlined_at;
 }
 
+static void number_lines(struct source_lines *source_lines, struct instruction_item *item)
+{
+    struct id_map callers = {0};
+    u32 id = 0;
+    item->line_ids.count = 0;
+    VEC_EACH (line, &item->lines) {
+        if (line == item->lines.items || !is_same_line(line, line - 1))
+            id = source_lines_number(source_lines, line, &callers);
+        VEC_PUSH(&item->line_ids, id);
+    }
+    id_map_free(&callers);
+}
+
 static void number(void *context, void *next)
 {
     struct instructions *instructions = context;
     struct instruction_item *item = next;
     struct writer *writer = instructions->writer;
     VEC_EACH (listing, &item->listings) {
-        catalog_symbol(writer->catalog, listing->symbol, timeline_host(writer->conversion->timeline));
+        listing->symbol_id =
+            ids_add_symbol(writer->ids, listing->symbol, timeline_host(writer->conversion->timeline));
         listing->first_id = instructions->count + 1;
         instructions->count += listing->count;
         VEC_PUSH(&instructions->listings, *listing);
     }
-    VEC_EACH (line, &item->lines)
-        line->row_id = line > item->lines.items && is_same_line(line, line - 1)
-                           ? line[-1].row_id
-                           : source_lines_number(&instructions->source_lines, line);
+    number_lines(&instructions->source_lines, item);
     arena_free(&item->arena);
 }
 
 static void encode(void *context, void *next, unsigned worker)
 {
-    enum { LEAST_COLUMNS = 4 };
     struct disassembler **disassembler = &((struct instructions *)context)->disassemblers[worker];
     struct instruction_item *item = next;
     if (!*disassembler)
@@ -209,20 +229,14 @@ static void encode(void *context, void *next, unsigned worker)
         for (u64 id = listing->first_id; id < listing->first_id + listing->count; id++, index++) {
             const struct listed_instruction *instruction = &item->list.items[index];
             u64 sym_offset = instruction->offset - listing->symbol->start;
-            const struct btree_value row[] = {
-                btree_integer(listing->symbol->row_id),
-                btree_integer((i64)sym_offset),
-                btree_blob(instruction->bytes, instruction->length),
-                btree_text(disassemble(*disassembler, instruction->bytes, instruction->length,
-                                       instruction->bits, listing->ip + sym_offset)),
-                btree_integer(instruction->branch_type),
-                btree_integer((i64)instruction->run_count),
-                btree_integer((i64)instruction->taken_count),
-                btree_integer(index < item->lines.count ? item->lines.items[index].row_id : 0)};
-            size_t count = COUNT_OF(row);
-            while (count > LEAST_COLUMNS && !row[count - 1].integer)
-                count--;
-            btree_batch_add_row(item->pages, (i64)id, row, count);
+            const char *text = disassemble(*disassembler, instruction->bytes, instruction->length,
+                                           instruction->bits, listing->ip + sym_offset);
+            row_add(item->pages, id,
+                    ROW(_instructions, .symbol_id = listing->symbol_id, .sym_offset = sym_offset,
+                        .bytes = btree_blob(instruction->bytes, instruction->length), .text = text,
+                        .branch_type = instruction->branch_type, .run_count = instruction->run_count,
+                        .taken_count = instruction->taken_count,
+                        .source_line_id = index < item->line_ids.count ? item->line_ids.items[index] : 0));
         }
     }
 }
@@ -244,25 +258,26 @@ static void free_item(void *next)
     VEC_FREE(&item->listings);
     VEC_FREE(&item->list);
     VEC_FREE(&item->lines);
+    VEC_FREE(&item->line_ids);
     if (item->pages)
         btree_batch_free(item->pages);
 }
 
 static int compare_listings(const void *a, const void *b)
 {
-    return compare_u64(((const struct listing *)a)->symbol->row_id,
-                       ((const struct listing *)b)->symbol->row_id);
+    return compare_u64(((const struct listing *)a)->symbol_id, ((const struct listing *)b)->symbol_id);
 }
 
 static void write_listings(struct instructions *instructions)
 {
-    struct row_table table = row_table_open(instructions->writer, "_listings");
+    struct row_table table = row_table_open(instructions->writer, TABLE(_listings));
     VEC_SORT(&instructions->listings, compare_listings);
-    VEC_EACH (listing, &instructions->listings) {
-        const i64 row[] = {listing->symbol->image->row_id, (i64)listing->ip, (i64)listing->first_id,
-                           (i64)(listing->first_id + listing->count - 1)};
-        row_table_add_integers(&table, listing->symbol->row_id, row, COUNT_OF(row));
-    }
+    VEC_EACH (listing, &instructions->listings)
+        row_table_add(&table, listing->symbol_id,
+                      ROW(_listings,
+                          .dso_id = ids_of_image(instructions->writer->ids, listing->symbol->image),
+                          .ip = listing->ip, .first_id = listing->first_id,
+                          .last_id = listing->first_id + listing->count - 1));
     row_table_close(&table);
 }
 
@@ -271,16 +286,16 @@ void instructions_write(struct instructions *instructions)
     struct writer *writer = instructions->writer;
     struct pool *pool = writer->conversion->pool;
     pool_wait(pool, &instructions->task);
-    instructions->table = btree_table_open(writer->file, "_instructions");
+    instructions->table = btree_table_open(writer->file, TABLE(_instructions)->name);
     instructions->disassemblers = mem_zalloc(pool_jobs(pool), sizeof(struct disassembler *));
     pipeline_run(pool, &(struct pipeline){.context = instructions,
                                           .item_size = sizeof(struct instruction_item),
                                           .produce = produce,
                                           .stages = {{list, number}, {encode, place}, {write_pages, NULL}},
                                           .free_item = free_item});
-    finish_sources(writer);
+    finish_sources(instructions);
     btree_table_close(instructions->table);
-    writer_note_size(writer, "_instructions", NULL, instructions->count, 0);
+    writer_note_size(writer, TABLE(_instructions), NULL, instructions->count, 0);
     write_listings(instructions);
     source_lines_write(&instructions->source_lines, writer);
 

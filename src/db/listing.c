@@ -1,8 +1,10 @@
 #include "db/listing.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
-/* A larger symbol is more likely a stretch without names than a function. */
+/* A larger symbol is more likely a lot of code without names than a function. */
 enum { LARGEST_FUNCTION = 1 << 20 };
 
 /* ---- Passages ---- */
@@ -35,12 +37,11 @@ static void count_passage(struct collector *collector, struct passage passage)
         collector->passages.items[found - 1].taken_count += passage.taken_count;
     } else {
         VEC_PUSH(&collector->passages, passage);
-        hash_add(&collector->by_place, hash,
-                 (void *)(uintptr_t)collector->passages.count); /* NOLINT(performance-no-int-to-ptr) */
+        hash_add(&collector->by_place, hash, (void *)(uintptr_t)collector->passages.count);
     }
 }
 
-static void count_edge(struct collector *collector, const struct edge *edge, u64 count)
+static void count_edge(struct collector *collector, const struct edge *edge, u32 id, u64 count)
 {
     for (const struct block *block = edge->key.block; block; block = block->key.previous) {
         bool is_last = block == edge->key.block;
@@ -53,11 +54,11 @@ static void count_edge(struct collector *collector, const struct edge *edge, u64
                                                       .run_count = count,
                                                       .taken_count = is_taken ? count : 0,
                                                       .count = done,
-                                                      .first_use = edge->row_id});
+                                                      .first_use = id});
     }
 }
 
-/* Gives a passage its symbol. If it runs on into another, that part becomes a new passage. */
+/* Gives a passage its symbol. If it runs on into another, the rest becomes a new passage. */
 static void place_passage(passage_list *passages, size_t index)
 {
     struct passage *passage = &passages->items[index], rest = *passage;
@@ -79,7 +80,7 @@ static void place_passage(passage_list *passages, size_t index)
     }
 }
 
-/* The main thread may be giving images their row ids just now, so they get an order of their own. */
+/* The main thread may be giving images their ids just now, so they get an order of their own. */
 static void rank_images(passage_list *passages)
 {
     struct hash_set ranks = {0};
@@ -114,7 +115,7 @@ passage_list listing_passages(const struct edge *const *edges, const u64 *counts
     struct collector collector = {0};
     for (size_t i = 0; i < edge_count; i++)
         if (counts[i])
-            count_edge(&collector, edges[i], counts[i]);
+            count_edge(&collector, edges[i], (u32)i + 1, counts[i]);
     hash_free(&collector.by_place);
     for (size_t i = 0; i < collector.passages.count; i++)
         place_passage(&collector.passages, i);
@@ -129,12 +130,14 @@ static struct listed_instruction listed(u64 offset, const u8 *bytes, unsigned bi
                                         struct x86_instruction instruction)
 {
     bool is_branch = instruction.class != X86_PLAIN && instruction.class != X86_PTWRITE;
-    return (struct listed_instruction){
-        offset, bytes, instruction.length, (u8)bits, is_branch ? (u16)branch_type_of(instruction.class) : 0,
-        0,      0};
+    return (struct listed_instruction){.offset = offset,
+                                       .bytes = bytes,
+                                       .length = instruction.length,
+                                       .bits = (u8)bits,
+                                       .branch_type = is_branch ? (u16)branch_type_of(instruction.class) : 0};
 }
 
-/* Adds to the entry for the same instruction, or makes one. The list stays sorted from `first` on. */
+/* Finds or makes the entry for an instruction. The list stays sorted from `first` on; `*at` is a hint. */
 static struct listed_instruction *entry_for(instruction_list *list, size_t first, size_t *at,
                                             const struct passage *passage, u64 ip)
 {

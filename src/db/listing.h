@@ -1,7 +1,11 @@
-/* The instructions of the functions that ran, with how often each did, worked out from the edges' counts. */
+/*
+ * The instructions of the functions that ran, with how often each did. An edge knows its whole stretch, so
+ * all this follows from the edges' counts, at no cost for each sample.
+ */
 #pragma once
 
-#include "ids/ids.h"
+#include "base/vec.h"
+#include "trace/edge.h"
 
 /* Consecutive instructions of one symbol that ran equally often. */
 struct passage {
@@ -10,13 +14,17 @@ struct passage {
     u64 offset; /* in the image */
     u64 ip;
     u64 run_count, taken_count; /* the second is of its last instruction */
-    u32 count, image_rank;
-    u32 first_use; /* the row_id of the first edge that went through it */
+    u32 count;
+    u32 image_rank; /* in order of first use */
+    u32 first_use;  /* the id of the first edge that went through it */
 };
 
 typedef VEC(struct passage) passage_list;
 
-/* By image and offset, so a symbol's are together. It reads the edges alone, and may run on any thread. */
+/*
+ * By image and offset, so a symbol's are together. `edges` and their `counts` are in order of id. It reads
+ * nothing else, and may run on any thread.
+ */
 passage_list listing_passages(const struct edge *const *edges, const u64 *counts, size_t edge_count);
 
 struct listed_instruction {

@@ -1,5 +1,6 @@
-/* What was recorded, where, and what was taken from it. Nothing depends on when or how fast pt2db ran. */
-#include "db/writer.h"
+/* Writes what was recorded, where, and what was taken from it. Nothing depends on when or how fast pt2db ran.
+ */
+#include "db/stages.h"
 
 #include "base/version.h"
 #include "perfdata/clock.h"
@@ -9,7 +10,7 @@
 
 static void add(struct row_table *table, const char *key, struct btree_value value)
 {
-    row_table_add(table, table->count + 1, (struct btree_value[]){btree_text(key), value}, 2);
+    row_table_add(table, table->count + 1, ROW(meta, .key = key, .value = value));
 }
 
 static void add_text(struct row_table *table, const char *key, const char *text)
@@ -55,10 +56,10 @@ static void add_recording(struct row_table *table, const struct recording *recor
         add_number(table, "tsc_hz", ns_to_tsc(clock, clock->zero + NS_PER_SECOND));
 }
 
-static const char *stored_branches(const struct flow_setup *setup)
+static const char *stored_branches(const struct setup *setup)
 {
     u32 asked = setup->events & (ITRACE_BRANCHES | ITRACE_CALLS | ITRACE_RETURNS);
-    if (!asked || (!setup->follows_calls && setup->pt.detail != PT_ADDRESSES_ONLY))
+    if (!asked || (!setup->follows_calls && setup->depth != DEPTH_ADDRESSES))
         return "none";
     return asked == ITRACE_BRANCHES && setup->follows_calls && !setup->selection->itrace.skip ? "all"
                                                                                               : "some";
@@ -66,10 +67,10 @@ static const char *stored_branches(const struct flow_setup *setup)
 
 static void add_conversion(struct row_table *table, const struct writer *writer)
 {
-    const struct flow_setup *setup = flow_setup(writer->flow);
+    const struct setup *setup = writer->setup;
     const struct selection *selection = setup->selection;
     const struct conversion_result *result = writer->result;
-    struct flow_progress progress = flow_progress(writer->flow);
+    struct stitch_progress progress = stitcher_progress(writer->stitcher);
     add_text(table, "trace", setup->trace->kind == TRACE_NONE ? "none" : setup->trace->kind_name);
     add_text(table, "trace_event", setup->trace->event ? setup->trace->event->name : NULL);
     add_number(table, "trace_bytes", result->trace_bytes);
@@ -92,16 +93,16 @@ static void add_conversion(struct row_table *table, const struct writer *writer)
 
 static void write_tsc_offsets(struct writer *writer)
 {
-    struct row_table table = row_table_open(writer, "tsc_offsets");
-    VEC_EACH (guest, &flow_setup(writer->flow)->pt.guest_offsets)
-        row_table_add_id_and_integers(&table, table.count + 1, (i64[]){(i64)guest->vmcs, (i64)guest->offset},
-                                      2);
+    struct row_table table = row_table_open(writer, TABLE(tsc_offsets));
+    VEC_EACH (guest, &writer->setup->guest_offsets)
+        row_table_add(&table, table.count + 1,
+                      ROW(tsc_offsets, .vmcs = guest->vmcs, .tsc_offset = guest->offset));
     row_table_close(&table);
 }
 
 void write_meta(struct writer *writer)
 {
-    struct row_table table = row_table_open(writer, "meta");
+    struct row_table table = row_table_open(writer, TABLE(meta));
     add_text(&table, "pt2db_version", PT2DB_VERSION);
     add_recording(&table, writer->conversion->recording);
     add_conversion(&table, writer);

@@ -1,10 +1,18 @@
-/* The tables that grow as the trace is merged: samples, their runs and details, and errors. */
-#include "db/writer.h"
+/* Writes the tables that grow as the trace is stitched: samples, their runs and details, and errors. */
+#include "db/stages.h"
 
 #include "base/pipeline.h"
 #include "perfdata/sideband.h"
 
-enum { RUN_BITS = 7, LONGEST_RUN = 1 << RUN_BITS, MANY_PER_SAMPLE_BITS = 10 };
+#include <assert.h>
+
+/* The views in schema/ undo both of these. */
+enum {
+    RUN_BITS = 7, /* a row of `_samples` is its site's id, and below that its place in its row of `_runs` */
+    LONGEST_RUN = 1 << RUN_BITS,
+    MANY_PER_SAMPLE_BITS =
+        10, /* likewise a sample's id and a number, as the id of a register or last branch */
+};
 
 /* For the estimate: what is written once the trace is merged. */
 enum {
@@ -20,37 +28,40 @@ enum {
  */
 enum { RUNS_FOR_THE_PLANNER = 72 };
 
-enum table { TABLE_SAMPLES = DETAIL_KIND_COUNT, TABLE_RUNS, TABLE_ERRORS, TABLE_COUNT };
+/* The tables that are filled here: one for each kind of detail, and three more. */
+enum { SAMPLES = DETAIL_KIND_COUNT, RUNS, ERRORS, TABLE_COUNT };
 
-static const char *const table_names[TABLE_COUNT] = {
-    [DETAIL_PTWRITE] = "ptwrite",
-    [DETAIL_CBR] = "cbr",
-    [DETAIL_MWAIT] = "mwait",
-    [DETAIL_PWRE] = "pwre",
-    [DETAIL_EXSTOP] = "exstop",
-    [DETAIL_PWRX] = "pwrx",
-    [DETAIL_TRANSACTION] = "_transactions",
-    [DETAIL_EVT] = "_evt",
-    [DETAIL_IFLAG] = "iflag",
-    [DETAIL_REGISTER] = "_registers",
-    [DETAIL_BRANCH] = "_branch_stacks",
-    [TABLE_SAMPLES] = "_samples",
-    [TABLE_RUNS] = "_runs",
-    [TABLE_ERRORS] = "_errors",
+static const struct table *const tables[TABLE_COUNT] = {
+    [DETAIL_PTWRITE] = TABLE(ptwrite),
+    [DETAIL_CBR] = TABLE(cbr),
+    [DETAIL_MWAIT] = TABLE(mwait),
+    [DETAIL_PWRE] = TABLE(pwre),
+    [DETAIL_EXSTOP] = TABLE(exstop),
+    [DETAIL_PWRX] = TABLE(pwrx),
+    [DETAIL_TRANSACTION] = TABLE(_transactions),
+    [DETAIL_EVT] = TABLE(_evt),
+    [DETAIL_IFLAG] = TABLE(iflag),
+    [DETAIL_REGISTER_VALUE] = TABLE(_registers),
+    [DETAIL_LAST_BRANCH] = TABLE(_branch_stacks),
+    [SAMPLES] = TABLE(_samples),
+    [RUNS] = TABLE(_runs),
+    [ERRORS] = TABLE(_errors),
 };
 
 struct sample_writer {
     struct writer *writer;
+    struct instructions *instructions;
     struct btree_table *tables[TABLE_COUNT];
     u64 rows[TABLE_COUNT];
     u64 batch_count, error_count;
 };
 
+/* One batch on its way through the pipeline. */
 struct sample_item {
-    struct flow_batch batch;
+    struct sample_batch batch;
     bool is_first;
     u64 first_error_id;
-    VEC(u32) values;
+    VEC(u32) values; /* of `_samples` */
     struct btree_batch *pages[TABLE_COUNT];
     u64 rows[TABLE_COUNT];
 };
@@ -63,110 +74,165 @@ static struct btree_batch *pages_for(struct sample_item *item, size_t table, u64
     return item->pages[table];
 }
 
-static void add_run_row(struct sample_item *item, const struct sample_run *run, u64 id, u32 count, u64 cycles)
+static inline void add_row(struct sample_item *item, size_t table, u64 id, struct row row)
 {
-    enum { USUAL_COLUMNS = 4 };
-    const struct sample_extra *extra = run->extra;
-    i64 row[USUAL_COLUMNS + 5] = {run->context_id, (i64)run->time_ns, count - 1, (i64)cycles};
-    if (extra)
-        memcpy(row + USUAL_COLUMNS,
-               (i64[]){run->call_path_id, (i64)extra->period, (i64)extra->weight, (i64)extra->transaction,
-                       (i64)extra->data_source},
-               sizeof row - USUAL_COLUMNS * sizeof *row);
-    btree_batch_add_integers(pages_for(item, TABLE_RUNS, 1), (i64)id, row,
-                             extra ? COUNT_OF(row) : USUAL_COLUMNS);
+    assert(row.table == tables[table]);
+    row_add(pages_for(item, table, 1), id, row);
+}
+
+/* For `count` of the run's samples, from the one with this id on. */
+static void add_run_row(struct sample_item *item, const struct merged_run *run, u64 id, u32 count, u64 cycles)
+{
+    static const struct sample_extra none;
+    const struct sample_extra *extra = run->extra ? run->extra : &none;
+    add_row(item, RUNS, id,
+            ROW(_runs, .context_id = run->context_id, .time = run->time_ns, .more = count - 1,
+                .cycles = cycles, .call_path_id = run->call_path_id, .period = extra->period,
+                .weight = extra->weight, .transaction_ = extra->transaction, .data_src = extra->data_source));
 }
 
 static void encode_samples(struct sample_item *item)
 {
-    const struct flow_batch *batch = &item->batch;
+    _Static_assert(sizeof(struct row__samples) == sizeof(i64), "its one column is written in bulk");
+    const struct sample_batch *batch = &item->batch;
     /* The first batch begins with the row for "unknown". */
     size_t lead = item->is_first, count = lead;
     VEC_RESERVE(&item->values, batch->sample_count + 1);
     u32 *values = item->values.items;
     values[0] = 0;
     if (lead)
-        add_run_row(item, &(struct sample_run){0}, 0, 1, 0);
+        add_run_row(item, &(struct merged_run){0}, 0, 1, 0);
     u64 first_id = batch->first_id - lead;
     VEC_EACH (run, &batch->runs) {
         for (u32 done = 0; done < run->count; done += LONGEST_RUN)
             add_run_row(item, run, first_id + count + done, (u32)min_u64(run->count - done, LONGEST_RUN),
                         done ? 0 : run->cycles);
         for (u32 i = 0; i < run->count; i++)
-            values[count++] = atomic_load_explicit(&run->samples[i]->row_id, memory_order_relaxed)
-                                  << RUN_BITS |
-                              i % LONGEST_RUN;
+            values[count++] = batch->edge_ids[run->samples[i]->index] << RUN_BITS | i % LONGEST_RUN;
     }
-    btree_batch_add_column(pages_for(item, TABLE_SAMPLES, count), (i64)first_id, values, count,
-                           batch->edge_count << RUN_BITS | (LONGEST_RUN - 1));
+    btree_batch_add_column(pages_for(item, SAMPLES, count), (i64)first_id, values, count,
+                           batch->last_edge_id << RUN_BITS | (LONGEST_RUN - 1));
 }
 
-static void encode_detail(struct sample_item *item, const struct flow_setup *setup, struct detail detail)
+static void encode_cbr(struct sample_item *item, const struct detail *detail)
 {
     enum { BUS_MHZ = 100 };
-    u64 id = detail.sample, *values = detail.values, base_ratio = setup->pt.clock.non_turbo_ratio;
-    size_t count = COUNT_OF(detail.values);
-    if (detail.kind == DETAIL_CBR) {
-        values[1] = values[0] * BUS_MHZ;
-        values[2] = base_ratio ? (values[0] * 100 + base_ratio / 2) / base_ratio : 0;
-    } else if (detail.kind == DETAIL_REGISTER || detail.kind == DETAIL_BRANCH) {
-        id = id << MANY_PER_SAMPLE_BITS | *values++;
-        count--;
+    u64 ratio = detail->cbr.ratio, base = detail->cbr.non_turbo_ratio;
+    add_row(item, DETAIL_CBR, detail->sample,
+            ROW(cbr, .cbr = ratio, .mhz = ratio * BUS_MHZ,
+                .percent = base ? (ratio * 100 + base / 2) / base : 0));
+}
+
+static void encode_detail(struct sample_item *item, const struct detail *detail)
+{
+    enum detail_kind kind = detail->kind;
+    u64 id = detail->sample;
+    switch (kind) {
+    case DETAIL_PTWRITE:
+        add_row(item, kind, id,
+                ROW(ptwrite, .payload = detail->ptwrite.payload, .exact_ip = detail->ptwrite.is_exact));
+        break;
+    case DETAIL_CBR:
+        encode_cbr(item, detail);
+        break;
+    case DETAIL_MWAIT:
+        add_row(item, kind, id,
+                ROW(mwait, .hints = detail->mwait.hints, .extensions = detail->mwait.extensions));
+        break;
+    case DETAIL_PWRE:
+        add_row(item, kind, id,
+                ROW(pwre, .cstate = detail->pwre.cstate, .subcstate = detail->pwre.subcstate,
+                    .hw = detail->pwre.is_by_hardware));
+        break;
+    case DETAIL_EXSTOP:
+        add_row(item, kind, id, ROW(exstop, .exact_ip = detail->exstop.is_exact));
+        break;
+    case DETAIL_PWRX:
+        add_row(item, kind, id,
+                ROW(pwrx, .deepest_cstate = detail->pwrx.deepest_cstate,
+                    .last_cstate = detail->pwrx.last_cstate, .wake_reason = detail->pwrx.wake_reason));
+        break;
+    case DETAIL_TRANSACTION:
+        add_row(item, kind, id, ROW(_transactions, .step = detail->transaction.change));
+        break;
+    case DETAIL_EVT:
+        add_row(item, kind, id,
+                ROW(_evt, .type = detail->evt.type, .vector = detail->evt.vector,
+                    .exact_ip = detail->evt.is_exact, .fault_address = detail->evt.fault_address,
+                    .exit_qualification = detail->evt.exit_qualification,
+                    .exit_reason = detail->evt.exit_reason));
+        break;
+    case DETAIL_IFLAG:
+        add_row(item, kind, id,
+                ROW(iflag, .old_flag = detail->iflag.old_flag, .new_flag = detail->iflag.new_flag,
+                    .by_branch = detail->iflag.is_by_branch));
+        break;
+    case DETAIL_REGISTER_VALUE:
+        add_row(item, kind, id << MANY_PER_SAMPLE_BITS | detail->register_value.number,
+                ROW(_registers, .value = detail->register_value.value));
+        break;
+    case DETAIL_LAST_BRANCH:
+        add_row(item, kind, id << MANY_PER_SAMPLE_BITS | detail->last_branch.position,
+                ROW(_branch_stacks, .from_ip = detail->last_branch.from_ip,
+                    .to_ip = detail->last_branch.to_ip, .mispredicted = detail->last_branch.is_mispredicted,
+                    .cycles = detail->last_branch.cycles));
+        break;
+    case DETAIL_KIND_COUNT: /* with no default, the compiler tells of a kind that is missing here */
+        break;
     }
-    btree_batch_add_id_and_integers(pages_for(item, detail.kind, 1), (i64)id, (const i64 *)values, count);
 }
 
 static void encode_error(struct sample_item *item, const struct error_row *error, u64 id)
 {
-    const i64 row[] = {error->cause->row_id, (i64)error->count, (i64)error->time_ns,
-                       error->cpu,           error->thread_id,  (i64)error->sample_id,
-                       (i64)error->ip,       error->dso_id,     (i64)error->file_offset};
-    btree_batch_add_integers(pages_for(item, TABLE_ERRORS, 1), (i64)id, row, COUNT_OF(row));
+    add_row(item, ERRORS, id,
+            ROW(_errors, .cause_id = error->cause->id, .count = error->count, .time = error->time_ns,
+                .cpu = error->cpu, .thread_id = error->thread_id, .sample_id = error->sample_id,
+                .ip = error->ip, .dso_id = error->dso_id, .file_offset = error->file_offset));
 }
 
 static bool produce(void *context, void *next)
 {
     struct sample_writer *samples = context;
     struct sample_item *item = next;
-    if (!flow_next_batch(samples->writer->flow, &item->batch))
+    if (!stitcher_next_batch(samples->writer->stitcher, &item->batch))
         return false;
     item->is_first = !samples->batch_count++;
     item->first_error_id = samples->error_count + 1;
     samples->error_count += item->batch.errors.count;
-    instructions_prepare_sources(samples->writer);
+    instructions_prepare_sources(samples->instructions);
     return true;
 }
 
 static void encode(void *context, void *next, unsigned worker)
 {
-    struct flow *flow = ((struct sample_writer *)context)->writer->flow;
+    const struct sample_writer *samples = context;
     struct sample_item *item = next;
     encode_samples(item);
     VEC_EACH (detail, &item->batch.details)
-        encode_detail(item, flow_setup(flow), *detail);
+        encode_detail(item, detail);
     for (size_t i = 0; i < item->batch.errors.count; i++)
         encode_error(item, &item->batch.errors.items[i], item->first_error_id + i);
-    flow_spill_frames(flow, &item->batch, worker);
+    stitcher_pack_frames(samples->writer->stitcher, &item->batch, worker);
 }
 
 /* What the trace has taken so far is scaled up to its end. New code is soon rare, so that is not. */
-static u64 estimate_size(const struct writer *writer, struct flow_progress flow)
+static u64 estimate_size(const struct writer *writer, struct stitch_progress done)
 {
     enum { LEAST_TRACE_BYTES = 1 << 20 };
-    if (!flow.bytes_done || flow.bytes_done < min_u64(flow.bytes, LEAST_TRACE_BYTES))
+    if (!done.bytes_done || done.bytes_done < min_u64(done.bytes, LEAST_TRACE_BYTES))
         return 0;
-    u64 so_far = btree_file_size(writer->file) + flow.scratch_bytes + flow.frames * BYTES_PER_FRAME;
-    return (u64)((double)so_far * (double)flow.bytes / (double)flow.bytes_done) +
-           writer->catalog->edges.count * BYTES_PER_SITE +
+    u64 so_far = btree_file_size(writer->file) + done.scratch_bytes + done.frames * BYTES_PER_FRAME;
+    return (u64)((double)so_far * (double)done.bytes / (double)done.bytes_done) +
+           writer->ids->edges.count * BYTES_PER_SITE +
            recording_sideband_count(writer->conversion->recording) * BYTES_PER_RECORD;
 }
 
 static void report_progress(const struct writer *writer)
 {
     const struct conversion *conversion = writer->conversion;
-    struct flow_progress flow = flow_progress(writer->flow);
-    struct conversion_progress progress = {flow.bytes_done, flow.bytes, flow.samples,
-                                           estimate_size(writer, flow)};
+    struct stitch_progress done = stitcher_progress(writer->stitcher);
+    struct conversion_progress progress = {done.bytes_done, done.bytes, done.samples,
+                                           estimate_size(writer, done)};
     if (conversion->on_progress)
         conversion->on_progress(conversion->context, &progress);
 }
@@ -181,7 +247,7 @@ static void place(void *context, void *next)
         samples->rows[table] += item->rows[table];
         item->rows[table] = 0;
     }
-    flow_recycle(samples->writer->flow, &item->batch);
+    stitcher_recycle(samples->writer->stitcher, &item->batch);
     report_progress(samples->writer);
 }
 
@@ -197,18 +263,18 @@ static void write_pages(void *context, void *next, unsigned worker)
 static void free_item(void *next)
 {
     struct sample_item *item = next;
-    flow_batch_free(&item->batch);
+    sample_batch_free(&item->batch);
     VEC_FREE(&item->values);
     for (size_t table = 0; table < TABLE_COUNT; table++)
         if (item->pages[table])
             btree_batch_free(item->pages[table]);
 }
 
-void write_samples(struct writer *writer)
+void write_samples(struct writer *writer, struct instructions *instructions)
 {
-    struct sample_writer samples = {.writer = writer};
+    struct sample_writer samples = {.writer = writer, .instructions = instructions};
     for (size_t table = 0; table < TABLE_COUNT; table++)
-        samples.tables[table] = btree_table_open(writer->file, table_names[table]);
+        samples.tables[table] = btree_table_open(writer->file, tables[table]->name);
     pipeline_run(writer->conversion->pool,
                  &(struct pipeline){.context = &samples,
                                     .item_size = sizeof(struct sample_item),
@@ -217,10 +283,10 @@ void write_samples(struct writer *writer)
                                     .free_item = free_item});
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         btree_table_close(samples.tables[table]);
-        writer_note_size(writer, table_names[table], NULL,
-                         table == TABLE_RUNS ? RUNS_FOR_THE_PLANNER : samples.rows[table], 0);
+        writer_note_size(writer, tables[table], NULL,
+                         table == RUNS ? RUNS_FOR_THE_PLANNER : samples.rows[table], 0);
     }
-    writer->result->samples = flow_progress(writer->flow).samples;
-    writer->result->trace_bytes = flow_progress(writer->flow).bytes;
+    writer->result->samples = stitcher_progress(writer->stitcher).samples;
+    writer->result->trace_bytes = stitcher_progress(writer->stitcher).bytes;
     writer->result->errors = samples.error_count;
 }

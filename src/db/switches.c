@@ -1,18 +1,14 @@
-/* Context switches. */
-#include "db/writer.h"
+/* Writes the context switches that are selected, straight from the timeline. */
+#include "db/stages.h"
 
-struct party {
-    u32 thread_id, comm_id;
-};
-
-static bool is_selected(const struct flow_setup *setup, const struct thread *thread, u64 time_ns)
+static bool is_selected(const struct setup *setup, const struct thread *thread, u64 time_ns)
 {
     u64 until;
     return thread && setup_selects_thread(setup, thread, timeline_comm(thread, time_ns, &until),
                                           command_of(thread, time_ns));
 }
 
-static bool selects_switch(const struct flow_setup *setup, const struct context_switch *change)
+static bool selects_switch(const struct setup *setup, const struct context_switch *change)
 {
     const struct selection *selection = setup->selection;
     bool picks_threads = selection->pids.count || selection->tids.count || selection->comms.count;
@@ -25,32 +21,26 @@ static bool selects_switch(const struct flow_setup *setup, const struct context_
             is_selected(setup, change->in, change->time_ns));
 }
 
-static struct party party_of(struct catalog *catalog, struct thread *thread, u64 time_ns)
+/* One side of a switch. Its ids are 0 if the record does not name the thread. */
+static struct comm_thread party_of(struct ids *ids, struct thread *thread, u64 time_ns)
 {
-    if (!thread)
-        return (struct party){0};
-    const struct actor *actor = catalog_actor(catalog, thread, command_of(thread, time_ns));
-    return (struct party){thread->row_id, actor->command ? actor->command->row_id : 0};
+    return thread ? *ids_add_comm_thread(ids, thread, command_of(thread, time_ns)) : (struct comm_thread){0};
 }
 
 void write_switches(struct writer *writer)
 {
-    struct row_table table = row_table_open(writer, "context_switches");
+    struct row_table table = row_table_open(writer, TABLE(context_switches));
     for (struct switch_reader reader = {0}; timeline_next_switch(writer->conversion->timeline, &reader);) {
         const struct context_switch *change = &reader.change;
-        if (!selects_switch(flow_setup(writer->flow), change))
+        if (!selects_switch(writer->setup, change))
             continue;
-        struct party out = party_of(writer->catalog, change->out, change->time_ns);
-        struct party in = party_of(writer->catalog, change->in, change->time_ns);
-        const i64 row[] = {catalog_machine(writer->catalog, change->machine),
-                           (i64)change->time_ns,
-                           change->cpu,
-                           out.thread_id,
-                           out.comm_id,
-                           in.thread_id,
-                           in.comm_id,
-                           change->flags};
-        row_table_add_id_and_integers(&table, table.count + 1, row, COUNT_OF(row));
+        struct comm_thread out = party_of(writer->ids, change->out, change->time_ns);
+        struct comm_thread in = party_of(writer->ids, change->in, change->time_ns);
+        row_table_add(&table, table.count + 1,
+                      ROW(context_switches, .machine_id = ids_add_machine(writer->ids, change->machine),
+                          .time = change->time_ns, .cpu = change->cpu, .thread_out_id = out.thread_id,
+                          .comm_out_id = out.comm_id, .thread_in_id = in.thread_id, .comm_in_id = in.comm_id,
+                          .flags = change->flags));
     }
     writer->result->context_switches = table.count;
     row_table_close(&table);

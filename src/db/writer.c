@@ -1,9 +1,11 @@
 #include "db/writer.h"
 
 #include "base/pipeline.h"
-#include "base/text.h"
 #include "btree/index.h"
 
+#include <assert.h>
+
+/* Either is some hundred kB of pages, so that the part-full page at the end of each batch costs little. */
 enum { FULL_BATCH_SIZE = 256 << 10, IDS_OF_SLICE = 4096 };
 
 struct statistic {
@@ -11,58 +13,35 @@ struct statistic {
     u64 rows, keys;
 };
 
-struct row_table row_table_open(struct writer *writer, const char *name)
+struct row_table row_table_open(struct writer *writer, const struct table *table)
 {
-    return (struct row_table){writer, name, btree_table_open(writer->file, name), btree_batch_new(), 0, 0};
+    return (struct row_table){.writer = writer,
+                              .table = table,
+                              .btree = btree_table_open(writer->file, table->name),
+                              .batch = btree_batch_new()};
 }
 
 static void flush(struct row_table *table)
 {
-    btree_table_append(table->table, table->batch);
+    btree_table_append(table->btree, table->batch);
     btree_batch_write(table->batch);
 }
 
-static struct btree_batch *batch_for_row(struct row_table *table)
+void row_table_add(struct row_table *table, u64 id, struct row row)
 {
+    assert(row.table == table->table);
     if (btree_batch_size(table->batch) >= FULL_BATCH_SIZE)
         flush(table);
     table->count++;
-    return table->batch;
-}
-
-/* The file's header promises UTF-8, and Python refuses anything else. The kernel cuts a comm anywhere. */
-void row_table_add(struct row_table *table, u64 id, const struct btree_value *values, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        char *repaired = values[i].type == BTREE_TEXT ? text_repair(values[i].bytes, values[i].size) : NULL;
-        if (!repaired)
-            continue;
-        struct btree_value *copy = memcpy(mem_alloc(count, sizeof *copy), values, count * sizeof *copy);
-        copy[i] = btree_text(repaired);
-        row_table_add(table, id, copy, count);
-        free(copy);
-        free(repaired);
-        return;
-    }
-    btree_batch_add_row(batch_for_row(table), (i64)id, values, count);
-}
-
-void row_table_add_integers(struct row_table *table, u64 id, const i64 *values, size_t count)
-{
-    btree_batch_add_integers(batch_for_row(table), (i64)id, values, count);
-}
-
-void row_table_add_id_and_integers(struct row_table *table, u64 id, const i64 *values, size_t count)
-{
-    btree_batch_add_id_and_integers(batch_for_row(table), (i64)id, values, count);
+    row_add(table->batch, id, row);
 }
 
 void row_table_close(struct row_table *table)
 {
     flush(table);
     btree_batch_free(table->batch);
-    btree_table_close(table->table);
-    writer_note_size(table->writer, table->name, NULL, max_u64(table->count, table->least_noted), 0);
+    btree_table_close(table->btree);
+    writer_note_size(table->writer, table->table, NULL, max_u64(table->count, table->least_noted), 0);
 }
 
 /* ---- Tables filled on all cores ---- */
@@ -123,25 +102,28 @@ static void free_slice(void *item)
         btree_batch_free(slice->pages);
 }
 
-void writer_write_table(struct writer *writer, const char *name, size_t end_id,
+void writer_write_table(struct writer *writer, const struct table *table, size_t end_id,
                         bool (*add_row)(void *context, struct btree_batch *batch, u32 id), void *context)
 {
-    struct sliced_table table = {btree_table_open(writer->file, name), add_row, context, 0, end_id, 0};
+    struct sliced_table sliced = {.table = btree_table_open(writer->file, table->name),
+                                  .add_row = add_row,
+                                  .context = context,
+                                  .end_id = end_id};
     pipeline_run(writer->conversion->pool,
-                 &(struct pipeline){.context = &table,
+                 &(struct pipeline){.context = &sliced,
                                     .item_size = sizeof(struct slice),
                                     .produce = next_slice,
                                     .stages = {{encode_slice, place_slice}, {write_slice, NULL}},
                                     .free_item = free_slice});
-    btree_table_close(table.table);
-    writer_note_size(writer, name, NULL, table.rows, 0);
+    btree_table_close(sliced.table);
+    writer_note_size(writer, table, NULL, sliced.rows, 0);
 }
 
 /* ---- Statistics and indexes ---- */
 
-void writer_note_size(struct writer *writer, const char *table, const char *index, u64 rows, u64 keys)
+void writer_note_size(struct writer *writer, const struct table *table, const char *index, u64 rows, u64 keys)
 {
-    VEC_PUSH(&writer->statistics, (struct statistic){table, index, rows, keys});
+    VEC_PUSH(&writer->statistics, (struct statistic){table->name, index, rows, keys});
 }
 
 void writer_write_statistics(struct writer *writer)
@@ -161,7 +143,7 @@ void writer_write_statistics(struct writer *writer)
     VEC_FREE(&writer->statistics);
 }
 
-void writer_write_index(struct writer *writer, const char *table, const char *index, const u32 *keys,
+void writer_write_index(struct writer *writer, const struct table *table, const char *index, const u32 *keys,
                         size_t count)
 {
     struct btree_index *builder =

@@ -2,15 +2,16 @@
 
 #include "perfdata/event.h"
 #include "perfdata/sample.h"
+#include "plan/plan.h"
 
 struct reader {
-    const struct flow_setup *setup;
+    const struct setup *setup;
     struct trace_output *output;
     struct sample sample;
     struct thread *thread;
 };
 
-static struct thread *thread_of(const struct flow_setup *setup, const struct sample *sample)
+static struct thread *thread_of(const struct setup *setup, const struct sample *sample)
 {
     const struct record_origin *origin = &sample->origin;
     struct timeline *timeline = setup->timeline;
@@ -51,14 +52,19 @@ static void add_details(const struct reader *reader)
         sample->interrupt_registers.abi ? &sample->interrupt_registers : &sample->user_registers;
     u64 mask = registers->mask;
     for (size_t i = 0; i < registers->values.count && mask; i++, mask &= mask - 1)
-        output_add_detail(reader->output, (struct detail){.kind = DETAIL_REGISTER,
-                                                          .values = {(u64)__builtin_ctzll(mask),
-                                                                     word_at(registers->values, i)}});
+        output_add_detail(reader->output,
+                          (struct detail){.kind = DETAIL_REGISTER_VALUE,
+                                          .register_value = {.number = (u64)__builtin_ctzll(mask),
+                                                             .value = word_at(registers->values, i)}});
     for (size_t i = 0; i < min_u64(sample_branch_count(sample), LONGEST_BRANCH_STACK); i++) {
         struct sample_branch branch = sample_branch(sample, i);
-        output_add_detail(reader->output, (struct detail){.kind = DETAIL_BRANCH,
-                                                          .values = {i, branch.from, branch.to,
-                                                                     branch.is_mispredicted, branch.cycles}});
+        output_add_detail(reader->output,
+                          (struct detail){.kind = DETAIL_LAST_BRANCH,
+                                          .last_branch = {.position = i,
+                                                          .from_ip = branch.from,
+                                                          .to_ip = branch.to,
+                                                          .is_mispredicted = branch.is_mispredicted,
+                                                          .cycles = branch.cycles}});
     }
 }
 
@@ -79,15 +85,16 @@ static void add_sample(struct reader *reader)
     add_details(reader);
 }
 
-void recorded_decode(struct piece *piece, const struct flow_setup *setup)
+void recorded_decode(const struct piece *piece, const struct setup *setup, owner_list *owners,
+                     struct trace_output *output)
 {
-    struct reader reader = {.setup = setup, .output = &piece->output};
-    for (size_t index = piece->cut->offset; index < piece->cut->offset + piece->cut->size; index++) {
+    struct reader reader = {.setup = setup, .output = output};
+    for (size_t index = piece->offset; index < piece->offset + piece->size; index++) {
         u64 comm_until;
         recording_sample(setup->recording, index, &reader.sample);
         reader.thread = thread_of(setup, &reader.sample);
-        u32 owner = piece_owner(piece, setup, reader.thread, reader.sample.origin.cpu, reader.sample.moment,
-                                &comm_until);
+        u32 owner = owners_add(owners, setup, reader.thread, reader.sample.origin.cpu, reader.sample.moment,
+                               &comm_until);
         output_begin_run(reader.output, plan_sample_order(setup, index), owner, 0, 0);
         add_sample(&reader);
     }

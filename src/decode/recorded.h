@@ -1,6 +1,12 @@
-/* Ordinary samples, in the form in which a decoder gives those of a trace. */
+/*
+ * Ordinary samples, those that perf recorded itself, in the form in which a decoder gives the samples of a
+ * trace. Each is a run of its own with an extra, so later stages need not tell the two apart.
+ */
 #pragma once
 
-#include "decode/decoded_piece.h"
+#include "decode/owner.h"
+#include "plan/piece.h"
 
-void recorded_decode(struct piece *piece, const struct flow_setup *setup);
+/* For a piece without a stream. */
+void recorded_decode(const struct piece *piece, const struct setup *setup, owner_list *owners,
+                     struct trace_output *output);

@@ -5,16 +5,21 @@
 #include <math.h>
 
 struct sampler {
-    const struct flow_setup *setup;
-    struct stream *stream;
-    struct trace_output output;
-    u64 period;
-    double ns_per_instruction; /* in the present run */
+    const struct setup *setup;
+    struct sampler_state *state;
+    struct trace_output output; /* the new one */
+    u64 period;                 /* in ns if `is_by_time`, else in instructions */
+    double ns_per_instruction;  /* in the present run */
     bool is_by_time, makes_samples;
     VEC(const struct block *) stretch;
 };
 
-bool sampler_is_wanted(const struct flow_setup *setup)
+void sampler_state_free(struct sampler_state *state)
+{
+    free(state->last_branches);
+}
+
+bool sampler_is_wanted(const struct setup *setup)
 {
     const struct itrace_options *itrace = &setup->selection->itrace;
     return (setup->events & ITRACE_INSTRUCTIONS && setup->follows_calls) || itrace->call_chain_size ||
@@ -23,13 +28,14 @@ bool sampler_is_wanted(const struct flow_setup *setup)
 
 static void add_branch_stack(struct sampler *sampler)
 {
-    const struct stream *stream = sampler->stream;
+    const struct sampler_state *state = sampler->state;
     u64 size = min_u64(sampler->setup->selection->itrace.branch_stack_size, LONGEST_BRANCH_STACK);
-    for (u64 i = 0; i < min_u64(size, stream->branch_count); i++) {
-        const struct edge *edge =
-            stream->last_branches[(stream->branch_count - 1 - i) % LONGEST_BRANCH_STACK];
-        output_add_detail(&sampler->output, (struct detail){.kind = DETAIL_BRANCH,
-                                                            .values = {i, edge->key.ip, edge->key.to_ip}});
+    for (u64 i = 0; i < min_u64(size, state->branch_count); i++) {
+        const struct edge *edge = state->last_branches[(state->branch_count - 1 - i) % LONGEST_BRANCH_STACK];
+        output_add_detail(&sampler->output, (struct detail){.kind = DETAIL_LAST_BRANCH,
+                                                            .last_branch = {.position = i,
+                                                                            .from_ip = edge->key.ip,
+                                                                            .to_ip = edge->key.to_ip}});
     }
 }
 
@@ -49,17 +55,19 @@ static void add_instruction(struct sampler *sampler, const struct block *block, 
     struct edge_key key = {.region = block->key.region,
                            .ip = ip,
                            .event = EVENT_INSTRUCTIONS,
-                           .count = sampler->stream->unsampled_instructions};
+                           .count = sampler->state->unsampled_instructions};
     add(sampler, graph_edge(sampler->setup->graph, &key));
-    sampler->stream->unsampled_instructions = 0;
+    sampler->state->unsampled_instructions = 0;
 }
 
-/* A run's time is shared among its instructions. If tracing pauses in it, they keep the last pace that fits.
+/*
+ * A run's time is shared evenly among its instructions. If tracing pauses in the run, most of that time is
+ * not theirs, so they keep the pace of the run before, if it fits.
  */
 static void find_pace(struct sampler *sampler, const struct trace_output *old, size_t index)
 {
     const struct run *run = &old->runs.items[index];
-    double *usual = &sampler->stream->ns_per_instruction;
+    double *usual = &sampler->state->ns_per_instruction;
     sampler->ns_per_instruction = *usual;
     if (index + 1 == old->runs.count)
         return;
@@ -76,14 +84,15 @@ static void find_pace(struct sampler *sampler, const struct trace_output *old, s
     sampler->ns_per_instruction = fmin(*usual, slowest);
 }
 
+/* Adds a sample for each instruction before this branch at which a period ends. */
 static void sample_stretch(struct sampler *sampler, const struct edge *edge)
 {
-    struct stream *stream = sampler->stream;
+    struct sampler_state *state = sampler->state;
     u64 left = edge->instructions;
-    double step = sampler->is_by_time ? sampler->ns_per_instruction : 1, period = (double)sampler->period;
-    if (stream->into_period + step * (double)left < period) {
-        stream->into_period += step * (double)left;
-        stream->unsampled_instructions += left;
+    double each = sampler->is_by_time ? sampler->ns_per_instruction : 1, period = (double)sampler->period;
+    if (state->into_period + each * (double)left < period) {
+        state->into_period += each * (double)left;
+        state->unsampled_instructions += left;
         return;
     }
     sampler->stretch.count = 0;
@@ -92,10 +101,10 @@ static void sample_stretch(struct sampler *sampler, const struct edge *edge)
     while (sampler->stretch.count) {
         const struct block *block = sampler->stretch.items[--sampler->stretch.count];
         for (u64 ip = block->key.start; ip < block->next && left; ip += block_instruction(block, ip).length) {
-            stream->unsampled_instructions++;
+            state->unsampled_instructions++;
             left--;
-            if ((stream->into_period += step) >= period) {
-                stream->into_period = fmod(stream->into_period, period);
+            if ((state->into_period += each) >= period) {
+                state->into_period = fmod(state->into_period, period);
                 add_instruction(sampler, block, ip);
             }
         }
@@ -106,7 +115,7 @@ static void copy_sample(struct sampler *sampler, const struct trace_output *old,
                         u32 at)
 {
     const struct edge *edge = old->samples.items[at];
-    struct stream *stream = sampler->stream;
+    struct sampler_state *state = sampler->state;
     if (edge->key.event == EVENT_BRANCHES && sampler->makes_samples)
         sample_stretch(sampler, edge);
     if (at == run->first)
@@ -116,10 +125,10 @@ static void copy_sample(struct sampler *sampler, const struct trace_output *old,
     else
         add(sampler, edge);
     if (edge->key.event == EVENT_BRANCHES)
-        stream->last_branches[stream->branch_count++ % LONGEST_BRANCH_STACK] = edge;
+        state->last_branches[state->branch_count++ % LONGEST_BRANCH_STACK] = edge;
 }
 
-static u64 period_of(const struct flow_setup *setup)
+static u64 period_of(const struct setup *setup)
 {
     const struct itrace_options *itrace = &setup->selection->itrace;
     const struct tsc_clock *clock = recording_clock(setup->recording);
@@ -127,19 +136,20 @@ static u64 period_of(const struct flow_setup *setup)
     return max_u64(is_in_ticks ? ticks_to_ns(clock, itrace->period) : itrace->period, 1);
 }
 
-void sampler_run(struct piece *piece, const struct flow_setup *setup)
+void sampler_add_samples(struct sampler_state *state, const struct setup *setup, struct trace_output *old)
 {
     const struct itrace_options *itrace = &setup->selection->itrace;
-    struct trace_output *old = &piece->output;
     struct sampler sampler = {.setup = setup,
-                              .stream = piece->cut->stream,
+                              .state = state,
                               .output = {.open_block = old->open_block, .open_cycles = old->open_cycles},
                               .period = period_of(setup),
                               .is_by_time = itrace->period && itrace->period_unit != PERIOD_INSTRUCTIONS &&
                                             setup->has_clock,
                               .makes_samples = setup->events & ITRACE_INSTRUCTIONS};
-    if (!sampler.stream->last_branches)
-        sampler.stream->last_branches = mem_alloc(LONGEST_BRANCH_STACK, sizeof(const struct edge *));
+    if (!state->last_branches) {
+        state->last_branches = mem_alloc(LONGEST_BRANCH_STACK, sizeof(const struct edge *));
+        state->ns_per_instruction = 0.5; /* a guess, until one is measured */
+    }
     size_t detail = 0;
     for (size_t i = 0; i < old->runs.count; i++) {
         const struct run *run = &old->runs.items[i];
@@ -148,7 +158,7 @@ void sampler_run(struct piece *piece, const struct flow_setup *setup)
             find_pace(&sampler, old, i);
         if (run->hole) {
             output_add_hole(&sampler.output, old->holes.items[run->hole - 1]);
-            sampler.stream->branch_count = 0;
+            state->branch_count = 0;
         }
         for (u32 at = run->first; at < output_run_end(old, i); at++) {
             copy_sample(&sampler, old, run, at);

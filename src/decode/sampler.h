@@ -1,10 +1,24 @@
-/* --itrace=i, g and l: samples of instructions, made from the branches of a decoded piece. */
+/*
+ * --itrace=i, g and l: samples of instructions, and branch stacks, made from the branches of a decoded piece.
+ * It counts across pieces, so it must get a stream's pieces in order, each with its first branch complete.
+ */
 #pragma once
 
-#include "decode/decoded_piece.h"
+#include "plan/setup.h"
 
-/* Whether sampler_run() is needed. It counts across pieces, so it takes a stream's in order. */
-bool sampler_is_wanted(const struct flow_setup *setup);
+/* What one piece of a stream leaves to the next. Zero is the start of a stream. */
+struct sampler_state {
+    u64 unsampled_instructions;
+    double into_period;                /* in instructions or ns, as the period is */
+    double ns_per_instruction;         /* the last pace that was measured */
+    const struct edge **last_branches; /* a ring of LONGEST_BRANCH_STACK */
+    u64 branch_count;                  /* since the last hole */
+};
 
-/* Between piece_decode() and piece_prepare(). */
-void sampler_run(struct piece *piece, const struct flow_setup *setup);
+void sampler_state_free(struct sampler_state *state);
+
+/* Whether the options call for sampler_add_samples(). */
+bool sampler_is_wanted(const struct setup *setup);
+
+/* Replaces `old` with one that has the new samples among the old. */
+void sampler_add_samples(struct sampler_state *state, const struct setup *setup, struct trace_output *old);

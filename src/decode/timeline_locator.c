@@ -4,170 +4,174 @@
 
 #include <string.h>
 
-enum { MOST_CORRECTIONS = 64 };
+enum { MOST_CORRECTIONS = 64 }; /* each costs another decoding of the piece */
 
-static struct locator *locator_of(struct trace_host *host)
+static struct timeline_locator *locator_of(struct locator *base)
 {
-    return CONTAINER_OF(host, struct locator, host);
+    return CONTAINER_OF(base, struct timeline_locator, base);
 }
 
 /* The true moment is no later than this. */
-static u64 latest_moment(const struct locator *locator)
+static u64 latest_moment(const struct timeline_locator *locator)
 {
-    const struct trace_host *host = &locator->host;
+    const struct locator *base = &locator->base;
     if (!locator->setup->moment_is_time)
-        return locator->part->extent->latest;
-    return host->latest_ns ? host->latest_ns(host->decoder) : MOMENT_NEVER;
+        return locator->extent->recorded->latest;
+    return base->latest_ns ? base->latest_ns(base->decoder) : MOMENT_NEVER;
 }
 
 /* ---- Threads ---- */
 
-static void schedule_open(struct schedule *schedule, struct timeline *timeline, const struct machine *machine,
-                          i32 cpu)
+static void turns_open(struct turn_cursor *cursor, struct timeline *timeline, const struct machine *machine,
+                       i32 cpu)
 {
-    *schedule = (struct schedule){0};
+    *cursor = (struct turn_cursor){0};
     if (cpu >= 0)
-        schedule->turns = timeline_turns(timeline, machine, cpu, &schedule->count);
+        cursor->turns = timeline_turns(timeline, machine, cpu, &cursor->count);
 }
 
-static void begin_turns(struct schedule *schedule, size_t count)
+static void begin_turns(struct turn_cursor *cursor, size_t count)
 {
-    for (size_t i = count; i > schedule->begun; i--) {
-        if (schedule->turns[i - 1].thread) {
-            schedule->thread = schedule->turns[i - 1].thread;
+    for (size_t i = count; i > cursor->begun; i--) {
+        if (cursor->turns[i - 1].thread) {
+            cursor->thread = cursor->turns[i - 1].thread;
             break;
         }
     }
-    schedule->begun = count;
+    cursor->begun = count;
 }
 
-/* Begins the turns whose switch is over by then or, if none can be under way, has started. */
-static void schedule_align(struct schedule *schedule, u64 moment, bool may_be_switching)
+/*
+ * Begins the turns that have begun by that moment. A switch takes time, between its two records. Where the
+ * CPU may be within one, only those that are over count; elsewhere, one that has started must be over.
+ */
+static void turns_align(struct turn_cursor *cursor, u64 moment, bool may_be_switching)
 {
-    size_t low = schedule->begun, high = schedule->count;
+    size_t low = cursor->begun, high = cursor->count;
     for (size_t middle = low; low < high; middle = low + (high - low) / 2) {
-        const struct turn *turn = &schedule->turns[middle];
+        const struct turn *turn = &cursor->turns[middle];
         if ((may_be_switching ? turn->latest : turn->earliest) <= moment)
             low = middle + 1;
         else
             high = middle;
     }
-    begin_turns(schedule, low);
+    begin_turns(cursor, low);
 }
 
 /* Tracing is turned on a little before the record of the thread that it is for. */
-static void schedule_skip_untraced(struct schedule *schedule)
+static void turns_skip_untraced(struct turn_cursor *cursor)
 {
-    while (schedule->begun < schedule->count &&
-           (!schedule->begun || !schedule->turns[schedule->begun - 1].thread))
-        begin_turns(schedule, schedule->begun + 1);
+    while (cursor->begun < cursor->count && (!cursor->begun || !cursor->turns[cursor->begun - 1].thread))
+        begin_turns(cursor, cursor->begun + 1);
 }
 
 /* Switches pair with calls of __switch_to by their order, as several can share one timestamp. */
-static void on_switch_to(struct locator *locator, struct schedule *schedule)
+static void on_switch_to(struct timeline_locator *locator, struct turn_cursor *cursor)
 {
-    if (schedule->begun == schedule->count || !locator->setup->moment_is_time)
+    if (cursor->begun == cursor->count || !locator->setup->moment_is_time)
         return;
-    u64 earliest = schedule->turns[schedule->begun].earliest;
+    u64 earliest = cursor->turns[cursor->begun].earliest;
     if (earliest > latest_moment(locator))
         return;
-    begin_turns(schedule, schedule->begun + 1);
+    begin_turns(cursor, cursor->begun + 1);
     locator->moment = max_u64(locator->moment, earliest);
-    locator->host.floor_ns = max_u64(locator->host.floor_ns, earliest);
+    locator->base.earliest_ns = max_u64(locator->base.earliest_ns, earliest);
 }
 
-static struct thread *host_thread(struct locator *locator)
+/* With no turn to go by, it is the thread that the stream follows, or that of the sample which carried it. */
+static struct thread *host_thread(struct timeline_locator *locator)
 {
-    if (locator->schedule.thread)
-        return locator->schedule.thread;
+    if (locator->host_turns.thread)
+        return locator->host_turns.thread;
     struct timeline *timeline = locator->setup->timeline;
-    const struct aux_stream *aux = locator->piece->cut->stream->aux;
-    const struct aux_extent *extent = locator->part->extent;
+    const struct aux_stream *aux = locator->piece->stream->aux;
+    const struct aux_extent *recorded = locator->extent->recorded;
     struct thread *thread =
-        timeline_thread(timeline, timeline_host(timeline), extent->pid,
-                        aux->is_sampled ? extent->tid : aux->tid, aux->cpu, locator->moment);
-    return aux->is_sampled ? thread : (locator->schedule.thread = thread);
+        timeline_thread(timeline, timeline_host(timeline), recorded->pid,
+                        aux->is_sampled ? recorded->tid : aux->tid, aux->cpu, locator->moment);
+    return aux->is_sampled ? thread : (locator->host_turns.thread = thread);
 }
 
-static void enter_guest(struct locator *locator)
+static void enter_guest(struct timeline_locator *locator)
 {
     struct timeline *timeline = locator->setup->timeline;
     locator->vcpu = timeline_vcpu_thread(timeline, host_thread(locator));
     if (locator->vcpu != locator->last_vcpu)
-        schedule_open(&locator->guest_schedule, timeline, locator->vcpu->machine, locator->vcpu->vcpu);
+        turns_open(&locator->guest_turns, timeline, locator->vcpu->machine, locator->vcpu->vcpu);
     locator->last_vcpu = locator->vcpu;
 }
 
-static void follow_schedules(struct locator *locator, enum occasion occasion)
+static void follow_turns(struct timeline_locator *locator, enum occasion occasion)
 {
     bool by_time = locator->setup->moment_is_time, was_in_guest = locator->vcpu;
     if (occasion == OCCASION_SWITCH_TO) {
-        on_switch_to(locator, was_in_guest ? &locator->guest_schedule : &locator->schedule);
+        on_switch_to(locator, was_in_guest ? &locator->guest_turns : &locator->host_turns);
         return;
     }
     if (!by_time) {
         /* An AUX record is written as its thread leaves the CPU. */
-        schedule_align(&locator->schedule, locator->part->extent->latest, true);
+        turns_align(&locator->host_turns, locator->extent->recorded->latest, true);
     } else if (occasion != OCCASION_TIME) {
-        schedule_align(&locator->schedule, locator->moment, false);
-        schedule_skip_untraced(&locator->schedule);
+        turns_align(&locator->host_turns, locator->moment, false);
+        turns_skip_untraced(&locator->host_turns);
     } else if (locator->setup->traces_kernel) {
-        schedule_align(&locator->schedule, locator->moment, true);
+        turns_align(&locator->host_turns, locator->moment, true);
     }
     locator->vcpu = NULL;
     if (occasion == OCCASION_ENTER_GUEST || (was_in_guest && occasion != OCCASION_LEAVE_GUEST)) {
         enter_guest(locator);
-        schedule_align(&locator->guest_schedule, locator->moment, occasion != OCCASION_USER_MODE);
+        turns_align(&locator->guest_turns, locator->moment, occasion != OCCASION_USER_MODE);
     }
 }
 
-/* ---- Keeping the host's answers current ---- */
+/* ---- Keeping the answers current ---- */
 
-static void drop_leases(struct locator *locator)
+static void drop_leases(struct timeline_locator *locator)
 {
     locator->lease_count = 0;
     locator->leases_until = MOMENT_NEVER;
-    locator->host.epoch++;
+    locator->base.generation++;
 }
 
-static void set_wake(struct locator *locator)
+/* Asks the decoder to call again when a mapping, the name or the turn ends. */
+static void set_wake(struct timeline_locator *locator)
 {
-    const struct schedule *schedule = locator->vcpu ? &locator->guest_schedule : &locator->schedule;
+    const struct turn_cursor *cursor = locator->vcpu ? &locator->guest_turns : &locator->host_turns;
     u64 wake = min_u64(locator->leases_until, locator->comm_until);
-    if (locator->setup->traces_kernel && schedule->begun < schedule->count)
-        wake = min_u64(wake, schedule->turns[schedule->begun].latest);
-    locator->host.wake_ns = locator->setup->moment_is_time ? wake : UINT64_MAX;
+    if (locator->setup->traces_kernel && cursor->begun < cursor->count)
+        wake = min_u64(wake, cursor->turns[cursor->begun].latest);
+    locator->base.wake_ns = locator->setup->moment_is_time ? wake : UINT64_MAX;
 }
 
-static void update(struct locator *locator)
+static void update(struct timeline_locator *locator)
 {
-    struct thread *thread = !locator->vcpu                   ? host_thread(locator)
-                            : locator->guest_schedule.thread ? locator->guest_schedule.thread
-                                                             : locator->vcpu;
+    struct thread *thread = !locator->vcpu                ? host_thread(locator)
+                            : locator->guest_turns.thread ? locator->guest_turns.thread
+                                                          : locator->vcpu;
     bool is_other_process = !locator->thread || thread->process != locator->thread->process;
     if (is_other_process || locator->moment >= locator->leases_until)
         drop_leases(locator);
     if (thread != locator->thread || locator->moment >= locator->comm_until)
-        locator->host.owner =
-            piece_owner(locator->piece, locator->setup, thread, locator->piece->cut->stream->aux->cpu,
-                        locator->moment, &locator->comm_until);
+        locator->base.owner =
+            owners_add(locator->owners, locator->setup, thread, locator->piece->stream->aux->cpu,
+                       locator->moment, &locator->comm_until);
     locator->thread = thread;
     set_wake(locator);
 }
 
-static void follow_parts(struct locator *locator)
+static void follow_extents(struct timeline_locator *locator)
 {
-    const struct cut *cut = locator->piece->cut;
-    while (locator->offset > locator->part_end && locator->part_end < cut->size)
-        locator->part_end += (++locator->part)->size;
-    locator->host.wake_offset = locator->part_end;
+    while (locator->offset > locator->extent_end && locator->extent_end < locator->piece->size)
+        locator->extent_end += (++locator->extent)->size;
+    locator->base.wake_offset = locator->extent_end;
     if (!locator->setup->moment_is_time)
-        locator->moment = max_u64(locator->moment, locator->part->extent->earliest);
+        locator->moment = max_u64(locator->moment, locator->extent->recorded->earliest);
     if (!locator->setup->has_clock)
-        locator->host.floor_ns = part_timeless_order(locator->part);
+        locator->base.earliest_ns = extent_timeless_order(locator->extent);
 }
 
-static void on_mismatch(struct locator *locator)
+/* If other code may have been there by then, has the piece decoded again with that. */
+static void on_mismatch(struct timeline_locator *locator)
 {
     correction_list *corrections = locator->corrections;
     if (locator->wants_retry || locator->doubt.moment <= locator->moment ||
@@ -178,22 +182,22 @@ static void on_mismatch(struct locator *locator)
     locator->wants_retry = true;
 }
 
-static void arrive(struct trace_host *host, enum occasion occasion, u64 time_ns, size_t offset)
+static void arrive(struct locator *base, enum occasion occasion, u64 time_ns, size_t offset)
 {
-    struct locator *locator = locator_of(host);
+    struct timeline_locator *locator = locator_of(base);
     if (occasion == OCCASION_MISMATCH) {
         on_mismatch(locator);
         return;
     }
     locator->offset = offset;
-    follow_parts(locator);
+    follow_extents(locator);
     if (locator->setup->moment_is_time)
         locator->moment = max_u64(locator->moment, time_ns);
     for (const correction_list *corrections = locator->corrections;
          locator->corrections_applied < corrections->count &&
          corrections->items[locator->corrections_applied].offset <= offset;)
         locator->moment = max_u64(locator->moment, corrections->items[locator->corrections_applied++].moment);
-    follow_schedules(locator, occasion);
+    follow_turns(locator, occasion);
     /* Mappings may have changed while the program was away, so that the choice has to be made again. */
     if (occasion != OCCASION_TIME && locator->leases_until != MOMENT_NEVER &&
         locator->leases_until <= latest_moment(locator))
@@ -208,17 +212,17 @@ static bool has_code(struct code_lease lease)
     return region_has_code(lease.region);
 }
 
-static bool may_have_ended(const struct locator *locator, struct code_lease lease)
+static bool may_have_ended(const struct timeline_locator *locator, struct code_lease lease)
 {
     return lease.until != MOMENT_NEVER && lease.until <= latest_moment(locator);
 }
 
 /* Code that runs has been mapped, even if the trace's last timestamp is older than its record. */
-static struct code_lease lease_for(struct locator *locator, u64 address)
+static struct code_lease lease_for(struct timeline_locator *locator, u64 address)
 {
     struct timeline *timeline = locator->setup->timeline;
     if (locator->setup->moment_is_time)
-        locator->moment = max_u64(locator->moment, locator->host.run_ns);
+        locator->moment = max_u64(locator->moment, locator->base.run_ns);
     struct code_lease lease = timeline_code(timeline, locator->thread, address, locator->moment);
     for (struct code_lease later = lease; !has_code(lease) && may_have_ended(locator, later);) {
         u64 moment = later.until;
@@ -227,15 +231,15 @@ static struct code_lease lease_for(struct locator *locator, u64 address)
             lease = later;
             locator->moment = moment;
             update(locator);
-            locator->host.wake_ns = 0; /* so that the decoder hears of it */
+            locator->base.wake_ns = 0; /* so that the decoder hears of it */
         }
     }
     return lease;
 }
 
-static const struct region *find(struct trace_host *host, u64 address)
+static const struct region *find(struct locator *base, u64 address)
 {
-    struct locator *locator = locator_of(host);
+    struct timeline_locator *locator = locator_of(base);
     for (size_t i = min_u64(locator->lease_count, LOCATOR_LEASES); i-- > 0;) {
         const struct region *region = locator->leases[i].region;
         if (address >= region->start && address < region->end)
@@ -248,14 +252,14 @@ static const struct region *find(struct trace_host *host, u64 address)
         locator->doubt = (struct correction){locator->offset, lease.until};
     locator->leases_until = min_u64(locator->leases_until, lease.until);
     if (locator->setup->moment_is_time)
-        host->wake_ns = min_u64(host->wake_ns, lease.until);
+        base->wake_ns = min_u64(base->wake_ns, lease.until);
     return lease.region;
 }
 
-static bool is_traced(struct trace_host *host, u64 address)
+static bool is_traced(struct locator *base, u64 address)
 {
-    VEC_EACH (filter, &locator_of(host)->setup->trace->filters) {
-        const struct region *region = filter->path ? find(host, address) : NULL;
+    VEC_EACH (filter, &locator_of(base)->setup->trace->filters) {
+        const struct region *region = filter->path ? find(base, address) : NULL;
         bool is_in_file = region && strcmp(region->image->long_name, filter->path) == 0;
         if (filter->kind == FILTER_TRACE && (is_in_file || !filter->path) &&
             (region ? region_offset_of(region, address) : address) - filter->start < filter->size)
@@ -264,11 +268,11 @@ static bool is_traced(struct trace_host *host, u64 address)
     return false;
 }
 
-static bool pebs_event(struct trace_host *host, unsigned counter, u32 *event, u64 *period)
+static bool pebs_event(struct locator *base, unsigned counter, u32 *event, u64 *period)
 {
-    struct locator *locator = locator_of(host);
+    struct timeline_locator *locator = locator_of(base);
     const struct event *found = recording_pebs_event(
-        locator->setup->recording, locator->piece->cut->stream->aux->idx, counter, locator->moment);
+        locator->setup->recording, locator->piece->stream->aux->idx, counter, locator->moment);
     if (found) {
         *event = EVENT_FIRST_RECORDED + found->index;
         *period = found->is_frequency ? 0 : found->period;
@@ -276,20 +280,21 @@ static bool pebs_event(struct trace_host *host, unsigned counter, u32 *event, u6
     return found;
 }
 
-void locator_init(struct locator *locator, const struct flow_setup *setup, struct piece *piece,
-                  correction_list *corrections)
+void timeline_locator_init(struct timeline_locator *locator, const struct setup *setup,
+                           const struct piece *piece, owner_list *owners, correction_list *corrections)
 {
-    const struct cut *cut = piece->cut;
-    const struct part *part = &cut->stream->parts.items[cut->part];
-    *locator = (struct locator){.host = {.arrive = arrive, .find = find, .pebs_event = pebs_event},
-                                .setup = setup,
-                                .piece = piece,
-                                .part = part,
-                                .part_end = part->size - cut->offset,
-                                .leases_until = MOMENT_NEVER,
-                                .corrections = corrections};
+    const struct extent *extent = &piece->stream->extents.items[piece->extent];
+    *locator = (struct timeline_locator){.base = {.arrive = arrive, .find = find, .pebs_event = pebs_event},
+                                         .setup = setup,
+                                         .piece = piece,
+                                         .owners = owners,
+                                         .extent = extent,
+                                         .extent_end = extent->size - piece->offset,
+                                         .leases_until = MOMENT_NEVER,
+                                         .corrections = corrections};
     VEC_EACH (filter, &setup->trace->filters)
         if (filter->kind == FILTER_TRACE)
-            locator->host.is_traced = is_traced;
-    schedule_open(&locator->schedule, setup->timeline, timeline_host(setup->timeline), cut->stream->aux->cpu);
+            locator->base.is_traced = is_traced;
+    turns_open(&locator->host_turns, setup->timeline, timeline_host(setup->timeline),
+               piece->stream->aux->cpu);
 }

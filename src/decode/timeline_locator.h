@@ -1,9 +1,17 @@
-/* The host that a decoder asks: it follows one piece through the timeline's threads and mappings. */
+/*
+ * The locator that decoders get (trace/locator.h): it follows one piece through the timeline's threads and
+ * mappings. Its `moment` never falls, and is never later than the true one.
+ *
+ * Since the trace's time is only a lower bound, an address may have held two codes between it and the next
+ * timing packet. The earlier is tried first. If the trace contradicts it, the locator notes a correction and
+ * asks for the piece to be decoded again.
+ */
 #pragma once
 
-#include "decode/decoded_piece.h"
+#include "decode/owner.h"
+#include "plan/piece.h"
 
-enum { LOCATOR_LEASES = 12 };
+enum { LOCATOR_LEASES = 12 }; /* a program and the libraries that it is busy in; they are searched in turn */
 
 /* From this offset in the piece on, the side-band has reached this moment. */
 struct correction {
@@ -13,41 +21,40 @@ struct correction {
 
 typedef VEC(struct correction) correction_list;
 
-struct schedule {
+/* How far the piece has come in the turns of one CPU. */
+struct turn_cursor {
     const struct turn *turns;
     size_t count, begun;
     struct thread *thread; /* of the last turn begun that names one */
 };
 
-struct locator {
-    struct trace_host host;
-    const struct flow_setup *setup;
-    struct piece *piece;
+struct timeline_locator {
+    struct locator base;
+    const struct setup *setup;
+    const struct piece *piece;
+    owner_list *owners;
 
-    u64 moment; /* the true one is no earlier */
-    size_t offset;
-    const struct part *part; /* which ends at `part_end` in the piece */
-    size_t part_end;
+    u64 moment;
+    size_t offset;               /* in the piece */
+    const struct extent *extent; /* the one that holds it */
+    size_t extent_end;           /* in the piece */
 
-    struct schedule schedule, guest_schedule;
-    struct thread *vcpu; /* NULL outside a guest */
-    struct thread *last_vcpu;
+    struct turn_cursor host_turns, guest_turns;
+    struct thread *vcpu;      /* see timeline_vcpu_thread(); NULL outside a guest */
+    struct thread *last_vcpu; /* the one that `guest_turns` is for */
     struct thread *thread;
-    u64 comm_until;
+    u64 comm_until; /* the moment at which it is renamed */
 
-    struct code_lease leases[LOCATOR_LEASES];
+    struct code_lease leases[LOCATOR_LEASES]; /* a ring of the latest answers of the timeline */
     size_t lease_count;
-    u64 leases_until;
+    u64 leases_until; /* the first moment at which one of the answers so far ends */
 
-    /*
-     * Time is only a lower bound, so an address can have had two codes by then. The earlier is tried first;
-     * if the trace contradicts it, the piece is decoded again with a correction.
-     */
-    correction_list *corrections;
+    correction_list *corrections; /* from earlier tries, in order of offset */
     size_t corrections_applied;
-    struct correction doubt; /* the moment is 0 if there is none */
+    struct correction doubt; /* the one to make on a mismatch; the moment is 0 if there is none */
     bool wants_retry;
 };
 
-void locator_init(struct locator *locator, const struct flow_setup *setup, struct piece *piece,
-                  correction_list *corrections);
+/* It adds to both lists. `corrections` is empty for the first try, and kept for the others. */
+void timeline_locator_init(struct timeline_locator *locator, const struct setup *setup,
+                           const struct piece *piece, owner_list *owners, correction_list *corrections);

@@ -8,6 +8,5 @@ struct source_line {
     const char *function; /* whose text the line is in, perhaps mangled; NULL if unknown */
     /* If `function` was inlined here, the line that calls it. One inlined copy has one object. */
     struct source_line *inlined_at;
-    u32 line;   /* 0 if unknown */
-    u32 row_id; /* 0 until the database's writer numbers it */
+    u32 line; /* 0 if unknown */
 };

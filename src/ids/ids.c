@@ -2,142 +2,163 @@
 
 #include <string.h>
 
-void catalog_free(struct catalog *catalog)
+void ids_free(struct ids *ids)
 {
-    VEC_FREE(&catalog->edges);
-    VEC_FREE(&catalog->symbols);
-    VEC_FREE(&catalog->images);
-    VEC_FREE(&catalog->machines);
-    VEC_FREE(&catalog->threads);
-    VEC_FREE(&catalog->comms);
-    VEC_FREE(&catalog->actors);
-    VEC_FREE(&catalog->contexts);
-    VEC_FREE(&catalog->causes);
-    VEC_FREE(&catalog->events);
-    VEC_FREE(&catalog->event_ids);
-    hash_free(&catalog->actor_set);
-    hash_free(&catalog->context_set);
-    hash_free(&catalog->cause_set);
-    arena_free(&catalog->arena);
+    VEC_FREE(&ids->edges);
+    VEC_FREE(&ids->symbols);
+    VEC_FREE(&ids->images);
+    VEC_FREE(&ids->machines);
+    VEC_FREE(&ids->threads);
+    VEC_FREE(&ids->comms);
+    VEC_FREE(&ids->comm_threads);
+    VEC_FREE(&ids->contexts);
+    VEC_FREE(&ids->causes);
+    VEC_FREE(&ids->events);
+    VEC_FREE(&ids->event_ids);
+    id_map_free(&ids->symbol_ids);
+    id_map_free(&ids->image_ids);
+    id_map_free(&ids->machine_ids);
+    id_map_free(&ids->thread_ids);
+    id_map_free(&ids->comm_ids);
+    hash_free(&ids->comm_thread_set);
+    hash_free(&ids->context_set);
+    hash_free(&ids->cause_set);
+    arena_free(&ids->arena);
 }
 
-struct comm *command_of(const struct thread *thread, u64 moment)
+/* ---- Threads ---- */
+
+u32 ids_add_machine(struct ids *ids, struct machine *machine)
 {
-    u64 until;
-    struct comm *comm = timeline_comm(thread->process, timeline_last_exec(thread->process, moment), &until);
-    return comm ? comm : timeline_comm(thread, 0, &until);
+    u32 id = ids_of_machine(ids, machine);
+    if (id || !machine)
+        return id;
+    VEC_PUSH(&ids->machines, machine);
+    return id_map_add(&ids->machine_ids, machine, (u32)ids->machines.count);
 }
 
-u32 catalog_machine(struct catalog *catalog, struct machine *machine)
+static u32 add_comm(struct ids *ids, struct comm *comm)
 {
-    if (machine && !machine->row_id) {
-        VEC_PUSH(&catalog->machines, machine);
-        machine->row_id = (u32)catalog->machines.count;
-    }
-    return machine ? machine->row_id : 0;
+    u32 id = id_map_find(&ids->comm_ids, comm);
+    if (id || !comm)
+        return id;
+    VEC_PUSH(&ids->comms, comm);
+    return id_map_add(&ids->comm_ids, comm, (u32)ids->comms.count);
 }
 
-static void add_comm(struct catalog *catalog, struct comm *comm)
+/* `comms` lists every name that a thread has had, whether or not it ran under it. */
+static u32 add_thread_alone(struct ids *ids, struct thread *thread)
 {
-    if (comm && !comm->row_id) {
-        VEC_PUSH(&catalog->comms, comm);
-        comm->row_id = (u32)catalog->comms.count;
-    }
-}
-
-static void add_thread(struct catalog *catalog, struct thread *thread)
-{
-    if (thread->row_id)
-        return;
-    VEC_PUSH(&catalog->threads, thread);
-    thread->row_id = (u32)catalog->threads.count;
-    catalog_machine(catalog, thread->machine);
+    u32 id = ids_of_thread(ids, thread);
+    if (id)
+        return id;
+    VEC_PUSH(&ids->threads, thread);
+    ids_add_machine(ids, thread->machine);
     for (u64 moment = 0; moment != MOMENT_NEVER;)
-        add_comm(catalog, timeline_comm(thread, moment, &moment));
+        add_comm(ids, timeline_comm(thread, moment, &moment));
+    return id_map_add(&ids->thread_ids, thread, (u32)ids->threads.count);
 }
 
-u32 catalog_thread(struct catalog *catalog, struct thread *thread)
+u32 ids_add_thread(struct ids *ids, struct thread *thread)
 {
     if (!thread)
         return 0;
-    add_thread(catalog, thread->process);
-    add_thread(catalog, thread);
-    return thread->row_id;
+    add_thread_alone(ids, thread->process);
+    return add_thread_alone(ids, thread);
 }
 
-u32 catalog_image(struct catalog *catalog, struct image *image, struct machine *machine)
+const struct comm_thread *ids_add_comm_thread(struct ids *ids, struct thread *thread, struct comm *command)
 {
-    if (image && !image->row_id) {
-        VEC_PUSH(&catalog->images, (struct catalog_image){image, machine});
-        image->row_id = (u32)catalog->images.count;
-        catalog_machine(catalog, machine);
-    }
-    return image ? image->row_id : 0;
-}
-
-static void add_symbol(struct catalog *catalog, struct symbol *symbol)
-{
-    if (!symbol->row_id) {
-        VEC_PUSH(&catalog->symbols, symbol);
-        symbol->row_id = (u32)catalog->symbols.count;
-    }
-}
-
-u32 catalog_symbol(struct catalog *catalog, struct symbol *symbol, struct machine *machine)
-{
-    if (!symbol || symbol->row_id)
-        return symbol ? symbol->row_id : 0;
-    catalog_image(catalog, symbol->image, machine);
-    add_symbol(catalog, symbol->function);
-    add_symbol(catalog, symbol);
-    return symbol->row_id;
-}
-
-static void add_event(struct catalog *catalog, u32 event)
-{
-    while (catalog->event_ids.count <= event)
-        VEC_PUSH(&catalog->event_ids, 0);
-    if (!catalog->event_ids.items[event]) {
-        VEC_PUSH(&catalog->events, event);
-        catalog->event_ids.items[event] = (u32)catalog->events.count;
-    }
-}
-
-void catalog_edge(struct catalog *catalog, const struct edge *edge, struct machine *machine)
-{
-    if (atomic_load_explicit(&edge->row_id, memory_order_relaxed))
-        return;
-    VEC_PUSH(&catalog->edges, edge);
-    atomic_store_explicit(&((struct edge *)edge)->row_id, (u32)catalog->edges.count, memory_order_relaxed);
-    add_event(catalog, edge->key.event);
-    catalog_symbol(catalog, edge->symbol, machine);
-    catalog_symbol(catalog, edge->to_symbol, machine);
-}
-
-const struct actor *catalog_actor(struct catalog *catalog, struct thread *thread, struct comm *command)
-{
-    struct actor key = {thread, command};
+    struct comm_thread key = {.thread = thread, .command = command};
     bool is_new;
-    struct actor *actor =
-        hash_intern(&catalog->actor_set, &catalog->arena, &key, sizeof key, sizeof key, &is_new);
+    struct comm_thread *found = hash_intern(&ids->comm_thread_set, &ids->arena, &key, sizeof key,
+                                            offsetof(struct comm_thread, thread_id), &is_new);
     if (is_new) {
-        VEC_PUSH(&catalog->actors, actor);
-        catalog_thread(catalog, thread);
-        add_comm(catalog, command);
+        VEC_PUSH(&ids->comm_threads, found);
+        found->thread_id = ids_add_thread(ids, thread);
+        found->comm_id = add_comm(ids, command);
     }
-    return actor;
+    return found;
 }
 
-u32 catalog_context(struct catalog *catalog, const struct actor *actor, i32 cpu, u32 state)
+u32 ids_add_context(struct ids *ids, const struct comm_thread *comm_thread, i32 cpu, u32 state)
 {
-    struct context key = {actor, cpu, state, (u32)catalog->contexts.count + 1};
+    struct context key = {comm_thread, cpu, state, .id = (u32)ids->contexts.count + 1};
     bool is_new;
-    struct context *context = hash_intern(&catalog->context_set, &catalog->arena, &key, sizeof key,
-                                          offsetof(struct context, row_id), &is_new);
+    struct context *context =
+        hash_intern(&ids->context_set, &ids->arena, &key, sizeof key, offsetof(struct context, id), &is_new);
     if (is_new)
-        VEC_PUSH(&catalog->contexts, context);
-    return context->row_id;
+        VEC_PUSH(&ids->contexts, context);
+    return context->id;
 }
+
+/* ---- Code ---- */
+
+u32 ids_add_image(struct ids *ids, struct image *image, struct machine *machine)
+{
+    u32 id = ids_of_image(ids, image);
+    if (id || !image)
+        return id;
+    VEC_PUSH(&ids->images, (struct numbered_image){image, ids_add_machine(ids, machine)});
+    return id_map_add(&ids->image_ids, image, (u32)ids->images.count);
+}
+
+static u32 add_symbol_alone(struct ids *ids, struct symbol *symbol)
+{
+    u32 id = ids_of_symbol(ids, symbol);
+    if (id)
+        return id;
+    VEC_PUSH(&ids->symbols, symbol);
+    return id_map_add(&ids->symbol_ids, symbol, (u32)ids->symbols.count);
+}
+
+u32 ids_add_symbol(struct ids *ids, struct symbol *symbol, struct machine *machine)
+{
+    u32 id = ids_of_symbol(ids, symbol);
+    if (id || !symbol)
+        return id;
+    ids_add_image(ids, symbol->image, machine);
+    add_symbol_alone(ids, symbol->function);
+    return add_symbol_alone(ids, symbol);
+}
+
+static void add_event(struct ids *ids, u32 event)
+{
+    while (ids->event_ids.count <= event)
+        VEC_PUSH(&ids->event_ids, 0);
+    if (!ids->event_ids.items[event]) {
+        VEC_PUSH(&ids->events, event);
+        ids->event_ids.items[event] = (u32)ids->events.count;
+    }
+}
+
+/* The old array stays in the arena, since other threads may be reading it. */
+static void grow_edge_ids(struct ids *ids, u32 index)
+{
+    enum { LEAST_CAPACITY = 4096 };
+    size_t capacity = max_u64(2 * (size_t)index, LEAST_CAPACITY);
+    u32 *larger = arena_alloc(&ids->arena, capacity * sizeof *larger);
+    if (ids->edge_ids)
+        memcpy(larger, ids->edge_ids, ids->edge_id_capacity * sizeof *larger);
+    ids->edge_ids = larger;
+    ids->edge_id_capacity = capacity;
+}
+
+u32 ids_add_edge(struct ids *ids, const struct edge *edge, struct machine *machine)
+{
+    if (edge->index >= ids->edge_id_capacity)
+        grow_edge_ids(ids, edge->index);
+    u32 *id = &ids->edge_ids[edge->index];
+    if (*id)
+        return *id;
+    VEC_PUSH(&ids->edges, edge);
+    add_event(ids, edge->key.event);
+    ids_add_symbol(ids, edge->symbol, machine);
+    ids_add_symbol(ids, edge->to_symbol, machine);
+    return *id = (u32)ids->edges.count;
+}
+
+/* ---- Errors ---- */
 
 static bool is_same_cause(const void *item, const void *key)
 {
@@ -145,17 +166,17 @@ static bool is_same_cause(const void *item, const void *key)
     return a->kind == b->kind && strcmp(a->message, b->message) == 0;
 }
 
-struct cause *catalog_cause(struct catalog *catalog, enum problem_kind kind, const char *message,
-                            const char *remedy)
+struct cause *ids_add_cause(struct ids *ids, enum problem_kind kind, const char *message, const char *remedy)
 {
-    struct cause key = {kind, (char *)message, remedy, (u32)catalog->causes.count + 1, 0};
+    struct cause key = {
+        .kind = kind, .message = (char *)message, .remedy = remedy, .id = (u32)ids->causes.count + 1};
     u64 hash = hash_text(message);
-    struct cause *cause = hash_find(&catalog->cause_set, hash, is_same_cause, &key);
+    struct cause *cause = hash_find(&ids->cause_set, hash, is_same_cause, &key);
     if (!cause) {
-        key.message = arena_strdup(&catalog->arena, message);
-        cause = arena_copy(&catalog->arena, &key, sizeof key);
-        hash_add(&catalog->cause_set, hash, cause);
-        VEC_PUSH(&catalog->causes, cause);
+        key.message = arena_strdup(&ids->arena, message);
+        cause = arena_copy(&ids->arena, &key, sizeof key);
+        hash_add(&ids->cause_set, hash, cause);
+        VEC_PUSH(&ids->causes, cause);
     }
     return cause;
 }

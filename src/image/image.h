@@ -25,13 +25,11 @@ struct symbol {
     u8 role;                 /* enum symbol_role */
     u8 binding;              /* 0 local, 1 global, 2 weak */
     bool is_setjmp;          /* setjmp or a relative, or the PLT entry of one */
-    u32 row_id;              /* 0 until the database's writer numbers it */
 };
 
 struct image {
     const char *short_name, *long_name;
     struct build_id build_id; /* as recorded; if none was, that of the file once it is loaded */
-    u32 row_id;               /* 0 until the database's writer numbers it */
 
     /* The rest holds once it is loaded. */
     const char *found_at; /* the file read, or NULL */

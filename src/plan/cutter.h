@@ -1,6 +1,14 @@
-/* Cutting one stream. */
+/*
+ * Cuts one stream into pieces, reading little more than the bytes near each cut. A piece ends at each gap,
+ * and otherwise at the first place past its size where a decoder can begin afresh: a sync point that tells
+ * the time for sure, with no context switch under way. So the size of pieces changes no row.
+ */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/piece.h"
 
-cut_list cut_stream(struct stream *stream, const struct flow_setup *setup, size_t piece_size);
+/*
+ * At least one piece, in order, each with its index in the stream as its `number`. `piece_size` counts bytes,
+ * or records for a format that has those; either is about one branch.
+ */
+piece_list cut_stream(const struct stream *stream, const struct setup *setup, size_t piece_size);

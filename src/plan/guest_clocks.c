@@ -1,77 +1,42 @@
 #include "plan/guest_clocks.h"
 
-#include "base/file.h"
 #include "perfdata/recording.h"
-#include "stitch/stitcher.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-enum { WINDOW_SIZE = 256 << 10 };
 
 struct search {
-    const struct flow_setup *setup;
+    const struct setup *setup;
     const struct stream *streams;
-    pt_guest_clocks *found; /* for each stream */
+    guest_clock_list *found; /* for each stream */
 };
 
-static bool has_guest(const struct stream *stream)
-{
-    VEC_EACH (part, &stream->parts) {
-        bool is_found = pt_has_guest(part->bytes, part->size);
-        file_release(part->bytes, part->size);
-        if (is_found)
-            return true;
-    }
-    return false;
-}
-
-static void survey_stream(void *context, size_t index)
+static void search_stream(void *context, size_t index)
 {
     const struct search *search = context;
     const struct stream *stream = &search->streams[index];
-    if (!has_guest(stream))
-        return;
-    const struct pt_guest_survey fresh = {.clock.settings = search->setup->pt.clock,
-                                          .errata = search->setup->pt.errata};
-    struct pt_guest_survey survey = fresh;
-    u8 *window = mem_alloc(WINDOW_SIZE, 1);
-    size_t held = 0;
-    VEC_EACH (part, &stream->parts) {
-        if (part->gap_before) {
-            survey = fresh;
-            held = 0;
-        }
-        for (size_t at = 0, count; at < part->size; at += count) {
-            count = min_u64(part->size - at, WINDOW_SIZE - held);
-            memcpy(window + held, part->bytes + at, count);
-            held += count;
-            size_t used = pt_survey_guests(&survey, window, held, &search->found[index]);
-            held = held - used > WINDOW_SIZE / 2 ? 0 : held - used;
-            memmove(window, window + used, held);
-        }
-        file_release(part->bytes, part->size);
-    }
-    free(window);
+    search->setup->format->find_guest_clocks(search->setup->format_settings, stream->extents.items,
+                                             stream->extents.count, &search->found[index]);
 }
 
 static int compare_vmcs(const void *a, const void *b)
 {
-    return compare_u64(((const struct pt_guest_clock *)a)->vmcs, ((const struct pt_guest_clock *)b)->vmcs);
+    return compare_u64(((const struct guest_clock *)a)->vmcs, ((const struct guest_clock *)b)->vmcs);
 }
 
-pt_guest_clocks guest_clocks_find(const struct flow_setup *setup, const struct stream *streams, size_t count,
-                                  struct pool *pool)
+/* Those that the trace tells, in order of VMCS. */
+static guest_clock_list find_clocks(const struct setup *setup, const struct stream *streams, size_t count,
+                                    struct pool *pool)
 {
-    pt_guest_clocks clocks = {0};
+    guest_clock_list clocks = {0};
     /* Only kernel trace has the PIP packets that tell a guest from its host. */
-    if (setup->trace->kind != TRACE_PT || !setup->trace->has_tsc || !setup->traces_kernel)
+    if (!setup->format || !setup->format->find_guest_clocks || !setup->trace->has_tsc ||
+        !setup->traces_kernel)
         return clocks;
     struct search search = {setup, streams, mem_zalloc(count, sizeof *search.found)};
-    pool_for_each(pool, count, survey_stream, &search);
+    pool_for_each(pool, count, search_stream, &search);
     for (size_t i = 0; i < count; i++) {
         VEC_EACH (clock, &search.found[i])
-            pt_merge_guest_clock(&clocks, *clock);
+            guest_clock_add(&clocks, *clock);
         VEC_FREE(&search.found[i]);
     }
     free(search.found);
@@ -79,17 +44,18 @@ pt_guest_clocks guest_clocks_find(const struct flow_setup *setup, const struct s
     return clocks;
 }
 
-void guest_clocks_apply(pt_guest_clocks *clocks, struct flow_setup *setup, problem_list *problems)
+/* Also writes the user's offsets into `clocks`. */
+static void choose_offsets(guest_clock_list *clocks, struct setup *setup, problem_list *problems)
 {
     const char *name = recording_name(setup->recording);
     VEC_EACH (given, &setup->selection->tsc_offsets)
-        VEC_PUSH(&setup->pt.guest_offsets, (struct pt_guest_offset){given->vmcs, given->offset});
+        VEC_PUSH(&setup->guest_offsets, (struct guest_offset){given->vmcs, given->offset});
     VEC_EACH (clock, clocks) {
         u64 given;
-        if (pt_guest_offset(&setup->pt, clock->vmcs, &given)) {
-            *clock = (struct pt_guest_clock){.vmcs = clock->vmcs, .is_known = true, .offset = given};
+        if (guest_offset_find(&setup->guest_offsets, clock->vmcs, &given)) {
+            *clock = (struct guest_clock){.vmcs = clock->vmcs, .is_known = true, .offset = given};
         } else if (clock->is_known && !clock->varies) {
-            VEC_PUSH(&setup->pt.guest_offsets, (struct pt_guest_offset){clock->vmcs, clock->offset});
+            VEC_PUSH(&setup->guest_offsets, (struct guest_offset){clock->vmcs, clock->offset});
         } else if (setup->shows_time) {
             problem_add(problems, PROBLEM_VM_TIME,
                         "%s: the TSC offset of VMCS %#" PRIx64 " %s, so times in that guest are rough; "
@@ -103,19 +69,27 @@ void guest_clocks_apply(pt_guest_clocks *clocks, struct flow_setup *setup, probl
                     "%s: more than %d virtual CPUs, so times in the rest are rough", name, MOST_VIRTUAL_CPUS);
 }
 
-void flow_print_tsc_offsets(FILE *file, const struct recording *recording, const struct selection *selection)
+void guest_clocks_settle(struct setup *setup, const struct stream *streams, size_t count, struct pool *pool,
+                         problem_list *problems)
 {
-    struct flow_setup setup;
+    guest_clock_list clocks = find_clocks(setup, streams, count, pool);
+    choose_offsets(&clocks, setup, problems);
+    VEC_FREE(&clocks);
+}
+
+void guest_clocks_print(FILE *file, const struct recording *recording, const struct selection *selection)
+{
+    struct setup setup;
     struct pool *pool = pool_open(1);
     size_t count;
-    const struct aux_stream *aux = recording_aux_streams(recording, &count);
+    recording_aux_streams(recording, &count);
     struct stream *streams = mem_alloc(count, sizeof *streams);
-    setup_init(&setup, recording, NULL, selection);
+    setup_init(&setup, recording, NULL, selection, NULL);
     for (size_t i = 0; i < count; i++)
-        stream_init(&streams[i], &aux[i], &setup);
-    pt_guest_clocks clocks = guest_clocks_find(&setup, streams, count, pool);
+        stream_init(&streams[i], i, &setup);
+    guest_clock_list clocks = find_clocks(&setup, streams, count, pool);
     problem_list problems = {0};
-    guest_clocks_apply(&clocks, &setup, &problems);
+    choose_offsets(&clocks, &setup, &problems);
 
     VEC_EACH (clock, &clocks) {
         fprintf(file, "VMCS: %#" PRIx64 "  TSC Offset ", clock->vmcs);

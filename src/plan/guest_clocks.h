@@ -1,12 +1,16 @@
-/* The TSC offsets of all guests in a recording. */
+/*
+ * Settles the TSC offset of each virtual CPU before any piece is cut, since a guest's timestamps mean nothing
+ * without it. An offset that the user gave wins over one that the trace tells. A guest that is left with none
+ * is reported, and its timestamps are ignored.
+ */
 #pragma once
 
+#include "base/pool.h"
 #include "plan/stream.h"
-#include "pt/guest_time.h"
 
-/* Those that the trace tells, in order of VMCS. Costs little if no guest ran. */
-pt_guest_clocks guest_clocks_find(const struct flow_setup *setup, const struct stream *streams, size_t count,
-                                  struct pool *pool);
+/* Fills in the setup's `guest_offsets`. It costs little if no guest ran. */
+void guest_clocks_settle(struct setup *setup, const struct stream *streams, size_t count, struct pool *pool,
+                         problem_list *problems);
 
-/* Settles which offsets the decoder uses, the user's first, and reports the guests that have none. */
-void guest_clocks_apply(pt_guest_clocks *clocks, struct flow_setup *setup, problem_list *problems);
+/* --vm-time-correlation=dry-run */
+void guest_clocks_print(FILE *file, const struct recording *recording, const struct selection *selection);

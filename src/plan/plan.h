@@ -1,26 +1,12 @@
 /*
- * Cutting a recording into pieces that can be decoded apart. Where the cuts fall depends on the recording
- * alone. A stream's pieces do not overlap in order: each lies between its floor and its ceiling, the next
- * one's floor.
+ * The plan of a conversion: the recording's streams, and those pieces of them that have to be decoded, in the
+ * order in which they will be needed. It depends on the recording and the selection alone, never on the
+ * number of jobs, and does not change once it is made.
  */
 #pragma once
 
-#include "plan/stream.h"
-
-struct cut {
-    struct stream *stream; /* NULL for ordinary samples; `offset` and `size` then count samples */
-    size_t part, offset, size;
-    size_t lookahead; /* bytes of the next piece's PSB+; 0 if there is a gap or the end */
-    u64 floor, ceiling;
-    u64 reference_tsc;
-    u64 number;               /* its place in the stream; in the plan, its place there */
-    u64 rank;                 /* for runs of equal order: by stream first, so that cuts play no part */
-    bool follows_another;     /* without a gap */
-    bool is_lead_in;          /* decoded only to complete the next piece's first branch */
-    u8 gap_before, gap_after; /* enum problem_kind; only a stream's first piece has one before it */
-};
-
-typedef VEC(struct cut) cut_list;
+#include "base/pool.h"
+#include "plan/piece.h"
 
 /* A CPU ran without being traced, or without being selected, from the start until this moment. */
 struct blind_spot {
@@ -31,15 +17,16 @@ struct blind_spot {
 struct plan {
     struct stream *streams;
     size_t stream_count;
-    cut_list cuts; /* by floor */
-    u64 size;      /* of the trace in them */
+    piece_list pieces; /* by `earliest` */
+    u64 size;          /* of the trace in them */
     VEC(struct blind_spot) blind_spots;
 };
 
-void plan_join_streams(struct plan *plan, const struct flow_setup *setup, struct pool *pool);
-/* `piece_size` is in bytes of PT; 0 is the usual. Also sets the setup's windows. */
-void plan_cut(struct plan *plan, struct flow_setup *setup, struct pool *pool, size_t piece_size);
+/* Also completes the setup, with its guest offsets and windows. For `piece_size` see cut_stream(); 0 is the
+ * usual. */
+void plan_make(struct plan *plan, struct setup *setup, struct pool *pool, size_t piece_size,
+               problem_list *problems);
 void plan_free(struct plan *plan);
 
-/* Where an ordinary sample falls among the runs. */
-u64 plan_sample_order(const struct flow_setup *setup, size_t index);
+/* The order of the ordinary sample with this index. */
+u64 plan_sample_order(const struct setup *setup, size_t index);

@@ -1,4 +1,7 @@
-/* What to take from a recording. Zero means everything but per-instruction samples. */
+/*
+ * What the user asks to take from a recording, as the options gave it. Zero means everything but samples of
+ * instructions. An empty list selects all; plan/setup.h applies them.
+ */
 #pragma once
 
 #include "base/time_window.h"

@@ -1,84 +1,95 @@
 #include "plan/setup.h"
 
-#include "perfdata/clock.h"
 #include "perfdata/event.h"
-#include "perfdata/facts.h"
 #include "perfdata/recording.h"
-#include "pt/errata.h"
+#include "plan/formats.h"
 
 #include <string.h>
 
-static u64 to_ns(const void *clock, u64 tsc)
+static enum trace_depth depth_of(const struct setup *setup)
 {
-    return tsc_to_ns(clock, tsc);
+    u8 quick = setup->selection->itrace.quick;
+    if (setup->format && setup->format->ignores_depth)
+        return DEPTH_EVERY_BRANCH;
+    if (quick)
+        return quick > 1 ? DEPTH_SYNC_POINTS : DEPTH_ADDRESSES;
+    if (!setup->trace->has_branches)
+        return DEPTH_EVENTS;
+    return setup->trace->no_tnt ? DEPTH_ADDRESSES : DEPTH_EVERY_BRANCH;
 }
 
-/* Old recordings lack it. The TSC ticks at this many times the bus clock of 100 MHz. */
-static u32 non_turbo_ratio(const struct trace_settings *trace, const struct tsc_clock *clock)
+static u32 events_of(const struct setup *setup)
 {
-    if (trace->max_non_turbo_ratio || !clock->is_known)
-        return trace->max_non_turbo_ratio;
-    return (u32)((ns_to_tsc(clock, clock->zero + 1000) + 50) / 100);
+    const struct itrace_options *itrace = &setup->selection->itrace;
+    u32 events = itrace->events ? itrace->events : ITRACE_DEFAULT;
+    if (setup->selection->calls_only)
+        events &= ~(u32)(ITRACE_BRANCHES | ITRACE_CALLS | ITRACE_RETURNS);
+    if (itrace->quick > 1 || (setup->trace->no_tnt && !itrace->events))
+        events |= ITRACE_INSTRUCTIONS; /* such a decoding gives little else */
+    return events;
 }
 
-static enum pt_detail detail_of(const struct trace_settings *trace, const struct itrace_options *itrace)
+static bool has_clock(const struct recording *recording)
 {
-    if (itrace->quick)
-        return itrace->quick > 1 ? PT_PSB_ONLY : PT_ADDRESSES_ONLY;
-    if (!trace->has_branches)
-        return PT_EVENTS_ONLY;
-    return trace->no_tnt ? PT_ADDRESSES_ONLY : PT_WALK_CODE;
+    const struct trace_format *format = format_of(recording);
+    return !format || format->has_clock(recording);
 }
 
-bool setup_has_clock(const struct recording *recording)
+bool setup_can_select(const struct recording *recording, const struct selection *selection,
+                      struct error *error)
+{
+    return !selection->windows.count || has_clock(recording) ||
+           error_set(error, "%s: its trace has no timestamps, so --time cannot select from it",
+                     recording_name(recording));
+}
+
+void setup_init(struct setup *setup, const struct recording *recording, struct timeline *timeline,
+                const struct selection *selection, struct graph *graph)
 {
     const struct trace_settings *trace = recording_trace_settings(recording);
-    return trace->kind == TRACE_PT ? trace->has_tsc && recording_clock(recording)->is_known
-                                   : trace->kind != TRACE_BTS;
-}
-
-void setup_init(struct flow_setup *setup, const struct recording *recording, struct timeline *timeline,
-                const struct selection *selection)
-{
-    const struct trace_settings *trace = recording_trace_settings(recording);
-    const struct tsc_clock *clock = recording_clock(recording);
-    const struct recording_facts *facts = recording_facts(recording);
-    bool has_clock = setup_has_clock(recording);
-    *setup = (struct flow_setup){
+    *setup = (struct setup){
         .recording = recording,
         .trace = trace,
         .timeline = timeline,
         .selection = selection,
-        .graph = graph_new(),
-        .pt = {.clock = {trace->mtc_period, trace->has_mtc ? trace->tsc_ctc_numerator : 0,
-                         trace->tsc_ctc_denominator, non_turbo_ratio(trace, clock)},
-               .to_ns = has_clock ? to_ns : NULL,
-               .clock_context = clock,
-               .errata = pt_errata(facts->cpu_family, facts->cpu_model),
-               .detail = detail_of(trace, &selection->itrace),
-               .no_return_compression = trace->no_return_compression,
-               .has_event_trace = trace->has_event_trace},
-        .has_clock = has_clock,
-        .shows_time = has_clock && !selection->itrace.is_timeless,
-        .moment_is_time = has_clock && recording_is_timed(recording),
+        .graph = graph,
+        .format = format_of(recording),
+        .has_clock = has_clock(recording),
         .traces_kernel = !trace->event || !trace->event->exclude_kernel,
-        .events = selection->itrace.events ? selection->itrace.events : ITRACE_DEFAULT,
     };
-    setup->follows_calls = trace->kind == TRACE_BTS || setup->pt.detail == PT_WALK_CODE;
-    if (selection->calls_only)
-        setup->events &= ~(u32)(ITRACE_BRANCHES | ITRACE_CALLS | ITRACE_RETURNS);
-    if (setup->pt.detail == PT_PSB_ONLY || (trace->no_tnt && !selection->itrace.events))
-        setup->events |= ITRACE_INSTRUCTIONS; /* there is little else */
+    setup->shows_time = setup->has_clock && !selection->itrace.is_timeless;
+    setup->moment_is_time = setup->has_clock && recording_is_timed(recording);
+    setup->depth = depth_of(setup);
+    setup->follows_calls = setup->depth == DEPTH_EVERY_BRANCH;
+    setup->events = events_of(setup);
+    if (setup->format && setup->format->make_settings)
+        setup->format_settings = setup->format->make_settings(&(struct decoder_options){
+            .recording = recording, .depth = setup->depth, .guest_offsets = &setup->guest_offsets});
 }
 
-void setup_free(struct flow_setup *setup)
+void setup_free(struct setup *setup)
 {
-    graph_free(setup->graph);
-    VEC_FREE(&setup->pt.guest_offsets);
+    free(setup->format_settings);
+    VEC_FREE(&setup->guest_offsets);
     VEC_FREE(&setup->windows);
 }
 
-size_t setup_window_at(const struct flow_setup *setup, u64 order)
+void setup_add_problems(const struct setup *setup, problem_list *problems)
+{
+    const char *name = recording_name(setup->recording);
+    if (setup->trace->has_branches && setup->trace->no_tnt)
+        problem_add(problems, PROBLEM_UNSUPPORTED,
+                    "%s: it was recorded with notnt, so only the addresses that packets give are stored, and "
+                    "no calls",
+                    name);
+    if (setup->trace->has_pauses)
+        problem_add(problems, PROBLEM_TRACE_STOP,
+                    "%s: other events pause and resume its trace, which lacks what ran in between", name);
+}
+
+/* ---- What is selected ---- */
+
+size_t setup_window_at(const struct setup *setup, u64 order)
 {
     size_t at = 0;
     while (at < setup->windows.count && setup->windows.items[at].to < order)
@@ -86,12 +97,13 @@ size_t setup_window_at(const struct flow_setup *setup, u64 order)
     return at;
 }
 
-bool setup_selects_time(const struct flow_setup *setup, u64 from, u64 to)
+bool setup_selects_time(const struct setup *setup, u64 from, u64 to)
 {
     size_t at = setup_window_at(setup, from);
     return !setup->windows.count || (at < setup->windows.count && setup->windows.items[at].from <= to);
 }
 
+/* An empty list allows everything. */
 static bool allows(const i32 *list, size_t count, i32 value)
 {
     for (size_t i = 0; i < count; i++)
@@ -100,13 +112,13 @@ static bool allows(const i32 *list, size_t count, i32 value)
     return !count;
 }
 
-bool setup_selects_cpu(const struct flow_setup *setup, i32 cpu)
+bool setup_selects_cpu(const struct setup *setup, i32 cpu)
 {
     return allows(setup->selection->cpus.items, setup->selection->cpus.count, cpu);
 }
 
-bool setup_selects_thread(const struct flow_setup *setup, const struct thread *thread,
-                          const struct comm *comm, const struct comm *command)
+bool setup_selects_thread(const struct setup *setup, const struct thread *thread, const struct comm *comm,
+                          const struct comm *command)
 {
     const struct selection *selection = setup->selection;
     if (!allows(selection->pids.items, selection->pids.count, thread->pid) ||
@@ -118,6 +130,7 @@ bool setup_selects_thread(const struct flow_setup *setup, const struct thread *t
     return !selection->comms.count;
 }
 
+/* The end of tracing counts as a call and its beginning as a return, so that the two stay balanced. */
 static bool selects_branch(u32 events, u32 type)
 {
     if (!(events & (ITRACE_CALLS | ITRACE_RETURNS)))
@@ -126,7 +139,7 @@ static bool selects_branch(u32 events, u32 type)
            (events & ITRACE_RETURNS && type & (BRANCH_RETURN | BRANCH_BEGIN));
 }
 
-bool setup_selects_edge(const struct flow_setup *setup, const struct edge *edge)
+bool setup_selects_edge(const struct setup *setup, const struct edge *edge)
 {
     switch (edge->key.event) {
     case EVENT_BRANCHES:
@@ -145,7 +158,7 @@ bool setup_selects_edge(const struct flow_setup *setup, const struct edge *edge)
     }
 }
 
-bool setup_wants_history(const struct flow_setup *setup, const struct edge *edge)
+bool setup_wants_history(const struct setup *setup, const struct edge *edge)
 {
     const struct itrace_options *itrace = &setup->selection->itrace;
     return (edge->key.event == EVENT_INSTRUCTIONS || edge->key.event == EVENT_TRANSACTIONS) &&

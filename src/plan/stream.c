@@ -1,83 +1,75 @@
 #include "plan/stream.h"
 
 #include "base/file.h"
-#include "bts/decoder.h"
 #include "perfdata/recording.h"
-#include "pt/overlap.h"
-#include "pt/packet.h"
 
 #include <string.h>
 
-static void drop_start(struct part *part, size_t size)
+static void drop_start(struct extent *extent, size_t size)
 {
-    part->bytes += size;
-    part->size -= size;
+    extent->bytes += size;
+    extent->size -= size;
 }
 
-static bool join_pt(struct part *previous, struct part *part)
+static bool remove_overlap(const struct trace_format *format, struct extent *previous, struct extent *extent)
 {
-    const struct aux_extent *old = previous->extent;
-    struct pt_overlap overlap;
-    if (!pt_find_overlap(old->bytes, old->size, part->bytes, part->size, &overlap))
+    const struct aux_extent *old = previous->recorded;
+    struct overlap overlap;
+    if (!format->find_overlap(old->bytes, old->size, extent->bytes, extent->size, &overlap))
         return false;
-    /* The old one's last zeros may be padding, unless they are all that is left of it. */
-    size_t padding = old->size - overlap.old_end, cut = min_u64(padding, previous->size);
-    previous->size -= cut;
-    drop_start(part, min_u64(overlap.new_start + padding - cut, part->size));
+    /* The old one's last bytes may be padding. Any that it has lost already must not come back in the new
+     * one. */
+    size_t padding = old->size - overlap.old_end, dropped = min_u64(padding, previous->size);
+    previous->size -= dropped;
+    drop_start(extent, min_u64(overlap.new_start + padding - dropped, extent->size));
     return true;
 }
 
-static bool join_bts(const struct part *previous, struct part *part)
+/* A snapshot begins anywhere, even within a packet. `previous` is NULL for the first. */
+static void join_snapshot(const struct trace_format *format, struct extent *previous, struct extent *extent)
 {
-    size_t shared = bts_overlap(previous->extent->bytes, previous->extent->size, part->bytes, part->size);
-    drop_start(part, shared);
-    return shared;
-}
-
-static void join_snapshot(struct part *previous, struct part *part, bool is_pt)
-{
-    if (previous && (is_pt ? join_pt(previous, part) : join_bts(previous, part)))
+    if (previous && remove_overlap(format, previous, extent))
         return;
-    size_t unusable = is_pt ? pt_find_psb(part->bytes, part->size) : 0;
-    drop_start(part, unusable);
-    if (previous || unusable || part->extent->aux_offset)
-        part->gap_before = PROBLEM_SNAPSHOT_GAP;
+    size_t unusable = format->record_size ? 0 : format->find_sync_point(extent->bytes, extent->size);
+    drop_start(extent, unusable);
+    if (previous || unusable || extent->recorded->aux_offset)
+        extent->gap_before = PROBLEM_SNAPSHOT_GAP;
 }
 
-void stream_init(struct stream *stream, const struct aux_stream *aux, const struct flow_setup *setup)
+void stream_init(struct stream *stream, size_t index, const struct setup *setup)
 {
-    *stream = (struct stream){.aux = aux,
-                              .releases_pages = recording_is_large(setup->recording),
-                              .ns_per_instruction = 0.5 /* until one is measured */};
+    size_t count;
+    const struct aux_stream *aux = &recording_aux_streams(setup->recording, &count)[index];
+    *stream =
+        (struct stream){.aux = aux, .index = index, .releases_pages = recording_is_large(setup->recording)};
     for (size_t i = 0; i < aux->extent_count; i++) {
-        const struct aux_extent *extent = &aux->extents[i];
-        struct part part = {.bytes = extent->bytes, .size = extent->size, .extent = extent};
-        struct part *previous = i ? VEC_LAST(&stream->parts) : NULL;
-        if (extent->join == AUX_LOST_DATA) {
-            part.gap_before = PROBLEM_LOST_DATA;
-        } else if (extent->join == AUX_SNAPSHOT) {
-            join_snapshot(previous, &part, setup->trace->kind == TRACE_PT);
+        const struct aux_extent *recorded = &aux->extents[i];
+        struct extent extent = {.bytes = recorded->bytes, .size = recorded->size, .recorded = recorded};
+        struct extent *previous = i ? VEC_LAST(&stream->extents) : NULL;
+        if (recorded->join == AUX_LOST_DATA) {
+            extent.gap_before = PROBLEM_LOST_DATA;
+        } else if (recorded->join == AUX_SNAPSHOT) {
+            join_snapshot(setup->format, previous, &extent);
             if (previous)
-                file_release(previous->extent->bytes, previous->extent->size);
+                file_release(previous->recorded->bytes, previous->recorded->size);
         }
-        VEC_PUSH(&stream->parts, part);
+        VEC_PUSH(&stream->extents, extent);
     }
-    VEC_EACH (part, &stream->parts)
-        stream->size += part->size;
+    VEC_EACH (extent, &stream->extents)
+        stream->size += extent->size;
 }
 
 void stream_free(struct stream *stream)
 {
-    VEC_FREE(&stream->parts);
-    free(stream->last_branches);
+    VEC_FREE(&stream->extents);
 }
 
-size_t stream_copy(const struct stream *stream, size_t part, size_t offset, u8 *bytes, size_t size)
+size_t stream_copy(const struct stream *stream, size_t extent, size_t offset, u8 *bytes, size_t size)
 {
     size_t copied = 0;
-    for (size_t i = part; i < stream->parts.count && copied < size; i++, offset = 0) {
-        const struct part *from = &stream->parts.items[i];
-        if (i > part && from->gap_before)
+    for (size_t i = extent; i < stream->extents.count && copied < size; i++, offset = 0) {
+        const struct extent *from = &stream->extents.items[i];
+        if (i > extent && from->gap_before)
             break;
         size_t count = min_u64(from->size - offset, size - copied);
         if (count)
@@ -87,4 +79,17 @@ size_t stream_copy(const struct stream *stream, size_t part, size_t offset, u8 *
         copied += count;
     }
     return copied;
+}
+
+size_t stream_copy_earlier(const struct stream *stream, size_t extent, size_t offset, u8 *bytes, size_t size)
+{
+    const struct extent *extents = stream->extents.items;
+    size_t found = 0;
+    while (found < size && (offset || (extent && !extents[extent].gap_before))) {
+        offset = offset ? offset : extents[--extent].size;
+        size_t more = min_u64(offset, size - found);
+        offset -= more;
+        found += more;
+    }
+    return stream_copy(stream, extent, offset, bytes, found);
 }

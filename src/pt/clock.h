@@ -1,4 +1,13 @@
-/* Keeping time by TSC, TMA, MTC and CYC packets. All values are ticks of the host's TSC. */
+/*
+ * The arithmetic of PT's timing packets. All times are ticks of the host's TSC.
+ *
+ *   TSC  the time itself, but for its top byte; rare
+ *   MTC  eight bits of a slower counter, the crystal clock, each time that they change
+ *   TMA  follows a TSC, and tells where the crystal clock stood then
+ *   CYC  core cycles since the last CYC; the core's frequency (CBR) turns them into time
+ *
+ * Counts are summed from the last exact time and then converted, so rounding does not add up.
+ */
 #pragma once
 
 #include "base/types.h"
@@ -6,7 +15,7 @@
 #define PT_TSC_MASK ((UINT64_C(1) << 56) - 1)
 
 struct pt_clock_settings {
-    u8 mtc_period;
+    u8 mtc_period;                              /* the lowest bit of the crystal clock that an MTC holds */
     u32 tsc_ctc_numerator, tsc_ctc_denominator; /* 0 if unknown: MTCs are then ignored */
     u32 non_turbo_ratio;                        /* likewise for CYCs */
 };
@@ -21,10 +30,10 @@ struct pt_clock {
     u64 ticks_per_cycle; /* times 2^16 */
 
     bool has_crystal;
-    u64 crystal_tsc;   /* when the crystal clock last ticked before the TMA */
-    u64 periods;       /* MTC boundaries since then */
-    u16 crystal_start; /* its count then */
-    u8 last_mtc, mtc_mask;
+    u64 crystal_tsc;       /* when the crystal clock last ticked before the TMA */
+    u64 periods;           /* MTC boundaries since then */
+    u16 crystal_start;     /* its count then */
+    u8 last_mtc, mtc_mask; /* the mask has the bits of `last_mtc` that are known */
 };
 
 /* The full value that is nearest to `reference` and has these low 56 bits. */

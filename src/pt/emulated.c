@@ -1,5 +1,6 @@
-/* perf's stand-in for PTWRITE: a marker, then a conditional branch for each bit of the payload. */
-#include "pt/state.h"
+#include "pt/emulated.h"
+
+#include "pt/events.h"
 
 enum { LONGEST_EMULATION = 512 }; /* in bytes of code */
 
@@ -17,7 +18,8 @@ void emulated_add_bit(struct pt_decoder *decoder, const struct block *block, boo
     emulated->payload = emulated->payload << 1 | bit;
     if (!--emulated->bits_left)
         events_add(decoder, EVENT_PTWRITE, emulated->ip,
-                   (struct detail){.kind = DETAIL_PTWRITE, .values = {emulated->payload, true}});
+                   (struct detail){.kind = DETAIL_PTWRITE,
+                                   .ptwrite = {.payload = emulated->payload, .is_exact = true}});
 }
 
 static bool only_tells_time(enum pt_packet_type type)
@@ -36,14 +38,14 @@ static void take_bits_from_preview(struct pt_decoder *decoder)
         if (packet.type != PT_TNT && !only_tells_time(packet.type))
             return;
         for (unsigned left = packet.type == PT_TNT ? packet.detail : 0; left && decoder->emulated.bits_left;)
-            emulated_add_bit(decoder, decoder->block, packet.payload >> --left & 1);
+            emulated_add_bit(decoder, decoder->place.block, packet.payload >> --left & 1);
     }
 }
 
 void emulated_finish(struct pt_decoder *decoder)
 {
-    if (decoder->emulated.bits_left && decoder->flow == FLOW_ON &&
-        is_within(&decoder->emulated, decoder->block))
+    if (decoder->emulated.bits_left && is_followed(decoder) &&
+        is_within(&decoder->emulated, decoder->place.block))
         take_bits_from_preview(decoder);
     if (decoder->emulated.bits_left)
         output_add_hole(decoder->output,

@@ -8,7 +8,7 @@ u32 pt_errata(unsigned family, unsigned model)
         LATER_CORE = ERRATUM_SKD022,
         XEON = ERRATUM_SKZ84,
     };
-    static const u8 by_model[256] = {
+    static const u32 by_model[256] = {
         [0x3d] = BROADWELL,
         [0x47] = BROADWELL,
         [0x4f] = BROADWELL,

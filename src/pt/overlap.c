@@ -1,11 +1,13 @@
-/* Compares bytes, not times, so that it works for guests' timestamps and for traces that have none. */
 #include "pt/overlap.h"
 
 #include "pt/reader.h"
 
 #include <string.h>
 
-enum { MOST_PADDING = 7, MOST_LONG_COMPARISONS = 64 };
+enum {
+    MOST_PADDING = 7,           /* perf rounds a buffer's size up to 8 with zeros */
+    MOST_LONG_COMPARISONS = 64, /* keeps the time linear where a loop repeats one segment many times */
+};
 
 static size_t next_psb(const u8 *bytes, size_t size, size_t from)
 {
@@ -13,8 +15,9 @@ static size_t next_psb(const u8 *bytes, size_t size, size_t from)
 }
 
 bool pt_find_overlap(const u8 *old_bytes, size_t old_size, const u8 *new_bytes, size_t new_size,
-                     struct pt_overlap *overlap)
+                     struct overlap *overlap)
 {
+    /* The old snapshot's tail, from its last whole PSB+ on, is what to look for in the new one. */
     size_t last = old_size, old_end = old_size;
     bool has_tsc = false;
     for (size_t at = 0; (at = next_psb(old_bytes, old_size, at)) < old_size; at += PT_PSB_SIZE) {
@@ -38,7 +41,7 @@ bool pt_find_overlap(const u8 *old_bytes, size_t old_size, const u8 *new_bytes, 
         /* Without a TSC a loop can repeat a whole segment, so all that the two share must agree. */
         size_t before = has_tsc ? 0 : min_u64(last, at);
         if (memcmp(old_bytes + last - before, new_bytes + at - before, before) == 0) {
-            *overlap = (struct pt_overlap){old_end, at + tail};
+            *overlap = (struct overlap){old_end, at + tail};
             is_found = true;
         }
         if (has_tsc || ++comparisons == MOST_LONG_COMPARISONS)

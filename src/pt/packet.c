@@ -29,6 +29,7 @@ static inline struct pt_packet with_detail(struct pt_packet packet, unsigned det
     return packet;
 }
 
+/* The highest set bit only marks where the others begin. */
 static struct pt_packet tnt(u64 stopped_bits, unsigned size)
 {
     if (!stopped_bits)
@@ -95,6 +96,7 @@ static struct pt_packet parse_long_opcode(const u8 *bytes, size_t size)
     }
 }
 
+/* Those whose first byte is 0x02. */
 static struct pt_packet parse_extended(const u8 *bytes, size_t size)
 {
     static const struct {

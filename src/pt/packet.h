@@ -1,4 +1,7 @@
-/* The packets of Intel PT, one at a time and without any state but that of an open block (BBP to BEP). */
+/*
+ * The bytes of Intel PT's packets, one packet at a time and under Intel's names. This knows their layouts and
+ * not what they mean. Any bytes may be passed: those that are no packet give PT_BAD.
+ */
 #pragma once
 
 #include "base/types.h"
@@ -34,7 +37,7 @@ enum pt_packet_type {
     PT_PWRE,  /* HW in bit 7, sub C-state in bits 8-11, C-state in bits 12-15 */
     PT_EXSTOP,
     PT_PWRX, /* deepest C-state in bits 0-3, last in bits 4-7, wake reason in bits 8-11 */
-    PT_BBP,  /* the block's type; the size of its items */
+    PT_BBP,  /* the type of the PEBS values that follow; their size */
     PT_BIP,  /* the value; the item's number */
     PT_BEP,
     PT_CFE,  /* the vector; the event's type */
@@ -56,7 +59,10 @@ struct pt_packet {
     u64 payload;
 };
 
-/* `size` is at least 1. `*item_size` is 0 outside a block, and is kept up to date. */
+/*
+ * `size` is at least 1. From a BBP to its BEP, some bytes that would be a TNT are a BIP instead: `*item_size`
+ * is then the size of their values, and otherwise 0. It is kept up to date.
+ */
 struct pt_packet pt_parse_packet(const u8 *bytes, size_t size, u8 *item_size);
 
 static inline bool pt_has_whole_ip(struct pt_packet packet)
@@ -74,5 +80,5 @@ static inline u64 pt_expand_ip(struct pt_packet packet, u64 last_ip)
     return (last_ip & UINT64_MAX << 8 * (packet.size - 1)) | packet.payload;
 }
 
-/* The offset of the first PSB, or `size`. Of a longer run of its byte pair, the PSB is the end. */
+/* The offset of the first PSB, or `size`. Where its byte pair repeats more often, the PSB is the end. */
 size_t pt_find_psb(const u8 *bytes, size_t size);

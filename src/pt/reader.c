@@ -4,13 +4,14 @@
 
 static const struct pt_packet padding = {.type = PT_PAD, .size = 1};
 
+/* For a CYC or TMA. What an erratum has garbled reads as padding. */
 static struct pt_packet mend(const struct pt_reader *reader, struct pt_packet packet)
 {
     const u8 *bytes = reader->bytes + reader->at;
     size_t left = reader->size - reader->at;
     if (packet.type == PT_CYC) {
-        bool is_cut_by_ovf = packet.size == 2 && left > 2 && bytes[1] == 0x02 && bytes[2] == 0xf3;
-        return is_cut_by_ovf && reader->errata & ERRATUM_SKD007 ? padding : packet;
+        bool runs_into_ovf = packet.size == 2 && left > 2 && bytes[1] == 0x02 && bytes[2] == 0xf3;
+        return runs_into_ovf && reader->errata & ERRATUM_SKD007 ? padding : packet;
     }
     if (!(packet.payload & PT_TMA_RESERVED))
         return packet;

@@ -1,4 +1,7 @@
-/* Reading packets in sequence, with the errata that garble them, and PSB+ as a whole. */
+/*
+ * Reading PT packets in sequence. It mends the errata that garble a packet's bytes, so no later stage sees
+ * those, and it reads a PSB+ as a whole, since its packets may come in any order. It never reads past `size`.
+ */
 #pragma once
 
 #include "pt/packet.h"
@@ -6,8 +9,8 @@
 struct pt_reader {
     const u8 *bytes;
     size_t at, size;
-    u32 errata;
-    u8 item_size;
+    u32 errata;   /* enum pt_erratum */
+    u8 item_size; /* see pt_parse_packet() */
 };
 
 /* At the end of the data it gives PT_TRUNCATED, again and again. PT_BAD is stepped over by one byte. */

@@ -1,155 +1,173 @@
-/* Merging one span: its rows get their ids, and the details and stack steps due with it are taken. */
-#include "stitch/state.h"
+#include "stitch/merge.h"
 
-/* How many samples a span or step is worth, in the time and memory that a batch takes. */
-enum { WORK_OF_SPAN = 4, WORK_OF_DETAIL = 8, WORK_OF_PIECE = 256 };
+/* How many samples each of these is worth, in the time and memory that a batch takes. */
+enum { WORK_OF_RUN = 4, WORK_OF_DETAIL = 8, WORK_OF_PIECE = 256 };
 
-static void meet_owner(struct flow *flow, struct owner *owner, const struct span *span)
+void merger_free(struct merger *merger)
 {
-    if (!owner->stack)
-        owner->stack = stacks_get(flow->stacks, owner->thread);
-    if (!owner->actor && !span->is_dropped)
-        owner->actor = catalog_actor(&flow->catalog, owner->thread, owner->command);
+    VEC_FREE(&merger->threads);
 }
 
-static void take_steps(struct flow *flow, struct piece *piece, const struct span *span,
-                       struct flow_batch *batch)
+static void look_up_owner(struct merger *merger, struct job *job, const struct paired_run *run)
 {
-    for (; piece->next_step < span->step_end; piece->next_step++) {
-        const struct stack_step *step = &piece->steps.items[piece->next_step];
-        const struct span *at = &piece->spans.items[step->place.span];
-        struct stack_input input = {.step = step,
-                                    .edge = piece->output.samples.items[step->place.sample],
-                                    .owner = &piece->owners.items[at->owner],
-                                    .piece_number = piece->cut->number,
-                                    .sample_id = piece_sample_id(piece, step->place),
-                                    .time_ns = at->time_ns,
-                                    .order = at->order};
-        if (step->kind == STACK_PAIRED) {
-            flow->progress.frames += step->count;
+    const struct owner *owner = job_owner(job, run->owner);
+    struct known_owner *known = &job->owners.items[run->owner];
+    if (!known->stack)
+        known->stack = thread_stacks_get(merger->stacks, owner->thread);
+    while (merger->threads.count <= known->stack->index)
+        VEC_PUSH(&merger->threads, (struct thread_progress){0});
+    if (!run->is_dropped)
+        known->comm_thread = ids_add_comm_thread(merger->ids, owner->thread, owner->command);
+}
+
+/* A step's sample may be in an earlier run, since a frame is handed over only when a later step needs it. */
+static void take_steps(struct merger *merger, struct job *job, const struct paired_run *run,
+                       struct sample_batch *batch)
+{
+    const struct paired_piece *paired = &job->paired;
+    for (; job->next_step < run->step_end; job->next_step++) {
+        const struct stack_step *step = &paired->steps.items[job->next_step];
+        const struct paired_run *at = &paired->runs.items[step->place.run];
+        const struct known_owner *known = &job->owners.items[at->owner];
+        struct placed_step placed = {.step = step,
+                                     .edge = paired->decoded.output.samples.items[step->place.sample],
+                                     .comm_thread = known->comm_thread,
+                                     .last_exec = job_owner(job, at->owner)->last_exec,
+                                     .piece_number = job->piece->number,
+                                     .sample_id = paired_piece_sample_id(paired, step->place),
+                                     .time_ns = at->time_ns,
+                                     .order = at->order};
+        if (step->kind == STEP_PAIRED) {
+            merger->progress->frames += step->paired.count;
         } else {
-            input.tally = tally_since(step->tally, piece->stitched);
-            piece->stitched = step->tally;
+            placed.tally = tally_since(step->tally, job->stepped);
+            job->stepped = step->tally;
         }
-        if (!stack_take(input.owner->stack, &input))
-            losses_add_stack_limit(flow, input.owner, &input, batch);
+        if (!thread_stacks_take(merger->stacks, known->stack, &placed))
+            losses_add_stack_limit(merger->losses, job_owner(job, at->owner), &placed, batch);
     }
 }
 
-static void take_details(struct piece *piece, const struct span *span, struct flow_batch *batch)
+static void take_details(struct job *job, const struct paired_run *run, struct sample_batch *batch)
 {
-    for (; piece->next_detail < span->detail_end; piece->next_detail++) {
-        struct detail detail = piece->output.details.items[piece->next_detail];
-        detail.sample = piece_sample_id(piece, (struct place){(u32)piece->next_span, (u32)detail.sample});
+    for (; job->next_detail < run->detail_end; job->next_detail++) {
+        struct detail detail = job->paired.decoded.output.details.items[job->next_detail];
+        detail.sample = paired_piece_sample_id(&job->paired,
+                                               (struct sample_place){(u32)job->next_run, (u32)detail.sample});
         if (detail.sample)
             VEC_PUSH(&batch->details, detail);
     }
 }
 
-static u32 call_path_of(struct flow *flow, struct piece *piece, const struct span *span,
-                        const struct owner *owner)
+/* For a run with an extra: its recorded call chain, or for --itrace=g the thread's stack. */
+static u32 call_path_of(struct merger *merger, struct job *job, const struct paired_run *run)
 {
-    struct trace_output *output = &piece->output;
-    const struct sample_extra *extra = &output->extras.items[span->extra - 1];
+    struct trace_output *output = &job->paired.decoded.output;
+    const struct sample_extra *extra = &output->extras.items[run->extra - 1];
     size_t first = extra->first_caller, count = extra->caller_count;
-    if (piece->cut->stream && setup_wants_history(&flow->setup, piece->rows[span->first_row])) {
-        first = output->callers.count = 0;
-        stack_call_chain(owner->stack, flow->setup.selection->itrace.call_chain_size, output);
+    if (job->piece->stream && setup_wants_history(merger->setup, job->paired.rows[run->first_row])) {
+        first = output->callers.count = 0; /* a piece of trace has no recorded chains to keep */
+        stack_call_chain(&job->owners.items[run->owner].stack->stack,
+                         merger->setup->selection->itrace.call_chain_size, &output->callers);
         count = output->callers.count;
     }
-    return count ? call_paths_of_chain(&flow->paths, output->callers.items + first, count,
-                                       owner->thread->machine)
+    return count ? call_paths_of_chain(merger->paths, output->callers.items + first, count,
+                                       job_owner(job, run->owner)->thread->machine)
                  : 0;
 }
 
-static void add_run(struct flow *flow, struct piece *piece, const struct span *span, struct owner *owner,
-                    struct flow_batch *batch)
+static void add_rows(struct merger *merger, struct job *job, const struct paired_run *run,
+                     struct sample_batch *batch)
 {
-    if (!owner->context_id || owner->context_state != span->state) {
-        owner->context_id = catalog_context(&flow->catalog, owner->actor, owner->cpu, span->state);
-        owner->context_state = span->state;
+    struct known_owner *known = &job->owners.items[run->owner];
+    if (!known->context_id || known->context_state != run->state) {
+        known->context_id =
+            ids_add_context(merger->ids, known->comm_thread, job_owner(job, run->owner)->cpu, run->state);
+        known->context_state = run->state;
     }
-    struct sample_run run = {piece->rows + span->first_row,
-                             span->row_count,
-                             owner->context_id,
-                             span->time_ns,
-                             span->cycles,
-                             NULL,
-                             0};
-    if (span->extra) {
-        run.extra = &piece->output.extras.items[span->extra - 1];
-        run.call_path_id = call_path_of(flow, piece, span, owner);
+    struct merged_run merged = {.samples = job->paired.rows + run->first_row,
+                                .count = run->row_count,
+                                .context_id = known->context_id,
+                                .time_ns = run->time_ns,
+                                .cycles = run->cycles};
+    if (run->extra) {
+        merged.extra = &job->paired.decoded.output.extras.items[run->extra - 1];
+        merged.call_path_id = call_path_of(merger, job, run);
     }
-    VEC_PUSH(&batch->runs, run);
-    flow->progress.samples += span->row_count;
+    VEC_PUSH(&batch->runs, merged);
+    merger->progress->samples += run->row_count;
 }
 
-static void skip_first_samples(struct flow *flow, const struct piece *piece, struct span *span)
+static void skip_first_samples(struct merger *merger, const struct job *job, struct paired_run *run)
 {
-    u32 count = (u32)min_u64(flow->to_skip, span->row_count);
-    for (u32 row = span->first_row; row < span->first_row + count; row++)
-        flow->progress.skipped_branches += piece->rows[row]->key.event == EVENT_BRANCHES;
-    flow->to_skip -= count;
-    span->first_row += count;
-    span->row_count -= count;
-    span->cycles = 0;
+    u32 count = (u32)min_u64(merger->to_skip, run->row_count);
+    for (u32 row = run->first_row; row < run->first_row + count; row++)
+        merger->progress->skipped_branches += job->paired.rows[row]->key.event == EVENT_BRANCHES;
+    merger->to_skip -= count;
+    run->first_row += count;
+    run->row_count -= count;
+    run->cycles = 0;
 }
 
-/* Between two windows no thread is followed. */
-static void follow_windows(struct flow *flow, const struct span *span)
+/* Between two windows no thread is followed, so no frame lasts from one into the next. */
+static void follow_windows(struct merger *merger, const struct paired_run *run)
 {
-    size_t window = setup_window_at(&flow->setup, span->order);
-    if (window != flow->window)
-        stacks_cut_all(flow->stacks);
-    flow->window = window;
+    size_t window = setup_window_at(merger->setup, run->order);
+    if (window != merger->window)
+        thread_stacks_end_all(merger->stacks);
+    merger->window = window;
 }
 
-static void merge_span(struct flow *flow, struct piece *piece, struct span *span, struct flow_batch *batch)
+static void note_samples(struct stitch_progress *progress, struct thread_progress *thread,
+                         const struct paired_run *run)
 {
-    struct owner *owner = &piece->owners.items[span->owner];
-    if (UNLIKELY(!owner->actor))
-        meet_owner(flow, owner, span);
-    if (UNLIKELY(flow->setup.windows.count > 1))
-        follow_windows(flow, span);
-    if (UNLIKELY(flow->to_skip) && piece->cut->stream)
-        skip_first_samples(flow, piece, span);
-    span->first_id = flow->progress.samples + 1;
-    take_steps(flow, piece, span, batch);
-    take_details(piece, span, batch);
-    if (LIKELY(span->row_count))
-        add_run(flow, piece, span, owner, batch);
-
-    if (UNLIKELY(span->hole)) {
-        losses_add_hole(flow, piece, span, batch);
-    } else if (UNLIKELY(span->is_dropped)) {
-        if (piece->cut->stream)
-            stack_cut(owner->stack);
-    } else {
-        struct thread_progress *progress = stack_progress(owner->stack);
-        progress->last_sample_id = span->row_count ? flow->progress.samples : progress->last_sample_id;
-        progress->open_hole = NULL;
-        flow->progress.threads += !progress->has_samples;
-        progress->has_samples = true;
-        flow->progress.first_ns = flow->progress.first_ns ? flow->progress.first_ns : span->time_ns;
-        flow->progress.last_ns = max_u64(flow->progress.last_ns, span->time_ns);
-    }
+    thread->last_sample_id = run->row_count ? progress->samples : thread->last_sample_id;
+    thread->open_hole = NULL;
+    progress->threads += !thread->has_samples;
+    thread->has_samples = true;
+    progress->first_ns = progress->first_ns ? progress->first_ns : run->time_ns;
+    progress->last_ns = max_u64(progress->last_ns, run->time_ns);
 }
 
-size_t merge_spans(struct flow *flow, struct piece *piece, struct heap_entry limit, size_t most_work,
-                   struct flow_batch *batch)
+static void merge_run(struct merger *merger, struct job *job, struct paired_run *run,
+                      struct sample_batch *batch)
 {
+    const struct known_owner *known = &job->owners.items[run->owner];
+    if (UNLIKELY(!known->comm_thread))
+        look_up_owner(merger, job, run);
+    if (UNLIKELY(merger->setup->windows.count > 1))
+        follow_windows(merger, run);
+    if (UNLIKELY(merger->to_skip) && job->piece->stream)
+        skip_first_samples(merger, job, run);
+    run->first_id = merger->progress->samples + 1;
+    take_steps(merger, job, run, batch);
+    take_details(job, run, batch);
+    if (LIKELY(run->row_count))
+        add_rows(merger, job, run, batch);
+
+    struct thread_progress *thread = &merger->threads.items[known->stack->index];
+    if (UNLIKELY(run->hole))
+        losses_add_hole(merger->losses, job, run, thread, batch);
+    else if (LIKELY(!run->is_dropped))
+        note_samples(merger->progress, thread, run);
+    else if (job->piece->stream)
+        stack_end_all(&known->stack->stack); /* the thread has run, and its stack has not been told */
+}
+
+size_t merge_runs(struct merger *merger, struct job *job, struct heap_entry limit, size_t most_work,
+                  struct sample_batch *batch)
+{
+    struct paired_piece *paired = &job->paired;
     size_t work = 0;
     do {
-        struct span *span = &piece->spans.items[piece->next_span];
+        struct paired_run *run = &paired->runs.items[job->next_run];
         size_t details_before = batch->details.count;
-        merge_span(flow, piece, span, batch);
-        work += WORK_OF_SPAN + span->row_count + WORK_OF_DETAIL * (batch->details.count - details_before);
-    } while (
-        ++piece->next_span < piece->spans.count && work < most_work &&
-        heap_entry_less(
-            (struct heap_entry){piece->spans.items[piece->next_span].order, piece->cut->rank, NULL}, limit));
-    /* Samples that get no row take memory too, until their piece is recycled. */
-    if (piece->next_span == piece->spans.count)
-        work += WORK_OF_PIECE + (piece->row_of_sample.count ? piece->output.samples.count : 0);
+        merge_run(merger, job, run, batch);
+        work += WORK_OF_RUN + run->row_count + WORK_OF_DETAIL * (batch->details.count - details_before);
+    } while (++job->next_run < paired->runs.count && work < most_work &&
+             heap_entry_less(job_place(job), limit));
+    /* Samples that get no row take memory too, until their job is recycled. */
+    if (job->next_run == paired->runs.count)
+        work += WORK_OF_PIECE + (paired->row_of_sample.count ? paired->decoded.output.samples.count : 0);
     return work;
 }

@@ -11,11 +11,9 @@
 #include "image/image.h"
 #include "perfdata/record.h"
 
-/* Each row_id is 0 until the database's writer numbers its owner. */
 struct machine {
     i32 pid; /* -1 for the host; for a guest its hypervisor's, or 0 */
     const char *root_dir;
-    u32 row_id;
 };
 
 struct comm {
@@ -23,7 +21,6 @@ struct comm {
     struct thread *thread; /* the one that took the name */
     u64 moment;
     bool is_exec;
-    u32 row_id;
 };
 
 /* One life of a tid. Each CPU has its own idle thread (tid 0) and its own unknown thread (tid -1). */
@@ -34,7 +31,6 @@ struct thread {
     struct thread *process; /* the group's leader, which may be itself */
     struct thread *parent;  /* if it began as a new process within the recording, the thread that forked */
     u64 forked_at;          /* the moment of that */
-    u32 row_id;
 };
 
 /* A thread's turn on a CPU, which lasts until the next turn. */

@@ -1,5 +1,6 @@
-/* Decoding a block: straight code up to and including its first branch. */
 #include "trace/block.h"
+
+#include "trace/branch.h"
 
 #include <string.h>
 

@@ -1,17 +1,17 @@
-/* The kinds of sample, and perf's flags for a branch. */
+/* The kinds of sample, and the flags of a branch. The flags have perf's values, and databases hold them. */
 #pragma once
 
 enum branch_flag {
-    BRANCH = 1 << 0,
+    BRANCH = 1 << 0, /* set in every branch */
     BRANCH_CALL = 1 << 1,
     BRANCH_RETURN = 1 << 2,
     BRANCH_CONDITIONAL = 1 << 3,
-    BRANCH_SYSTEM = 1 << 4,
-    BRANCH_ASYNC = 1 << 5,
+    BRANCH_SYSTEM = 1 << 4, /* a system call, or the return from one */
+    BRANCH_ASYNC = 1 << 5,  /* no instruction asked for it */
     BRANCH_INTERRUPT = 1 << 6,
-    BRANCH_ABORT = 1 << 7,
-    BRANCH_BEGIN = 1 << 8,
-    BRANCH_END = 1 << 9,
+    BRANCH_ABORT = 1 << 7, /* of a transaction */
+    BRANCH_BEGIN = 1 << 8, /* tracing begins; it has no source */
+    BRANCH_END = 1 << 9,   /* tracing ends; it may have no target */
     BRANCH_VM_ENTRY = 1 << 11,
     BRANCH_VM_EXIT = 1 << 12,
 

@@ -2,21 +2,22 @@
 
 #include "base/error.h"
 #include "base/intern.h"
-#include "trace/block.h"
 
 struct graph {
+    edge_classifier *classify;
     struct intern_set blocks, edges, functions;
     _Atomic u32 edge_count;
     pthread_mutex_t function_lock;
-    VEC(const struct function *) function_list;
+    VEC(const struct function *) function_list; /* by index */
 };
 
 /* The database keeps the number of a sample's edge in 25 bits. */
 enum { MOST_EDGES = (1 << 25) - 1 };
 
-struct graph *graph_new(void)
+struct graph *graph_new(edge_classifier *classify)
 {
     struct graph *graph = mem_zalloc(1, sizeof *graph);
+    graph->classify = classify;
     intern_init(&graph->blocks, sizeof(struct block), offsetof(struct block, key), sizeof(struct block_key));
     intern_init(&graph->edges, sizeof(struct edge), offsetof(struct edge, key), sizeof(struct edge_key));
     intern_init(&graph->functions, sizeof(struct function), 0, offsetof(struct function, index));
@@ -60,7 +61,7 @@ static void complete_function(void *object, void *context)
 
 const struct function *graph_function(struct graph *graph, struct symbol *symbol, u64 ip)
 {
-    bool is_named = symbol && symbol->role != SYMBOL_UNNAMED;
+    bool is_named = role_of(symbol) != SYMBOL_UNNAMED;
     struct function key = {.symbol = symbol ? symbol->function : NULL, .ip = is_named ? 0 : ip};
     return intern(&graph->functions, &key, complete_function, graph);
 }
@@ -83,6 +84,24 @@ const struct function *graph_function_by_index(struct graph *graph, u32 index)
     return function;
 }
 
+static void complete_branch(struct graph *graph, struct edge *edge)
+{
+    const struct edge_key *key = &edge->key;
+    edge->instructions = (u32)key->count;
+    if (key->type == (BRANCH | BRANCH_RETURN))
+        edge->return_ip = key->to_ip;
+    else /* An interrupted instruction has not run, so it is the one to come back to. */
+        edge->return_ip = key->block && !(key->type & BRANCH_ASYNC) ? key->block->next : key->ip;
+
+    /* Code without names has one symbol, and only a call or a jump into it tells where a function begins. */
+    bool is_entry = key->type & BRANCH_CALL || edge->symbol != edge->to_symbol;
+    edge->function = graph_function(graph, edge->symbol, 0);
+    edge->to_function =
+        is_entry ? graph_function(graph, edge->to_symbol, key->type & BRANCH_RETURN ? 0 : key->to_ip)
+                 : edge->function;
+    edge->to_function_index = edge->to_function->index;
+}
+
 static void complete_edge(void *object, void *context)
 {
     struct graph *graph = context;
@@ -94,21 +113,13 @@ static void complete_edge(void *object, void *context)
               MOST_EDGES);
     edge->symbol = symbol_at(key->region, key->ip);
     edge->to_symbol = symbol_at(key->to_region, key->to_ip);
-    if (key->event == EVENT_BRANCHES) {
-        edge->instructions = (u32)key->count;
-        edge->return_ip = key->block && !(key->type & BRANCH_ASYNC) ? key->block->next : key->ip;
-        /* Only a call tells where an unnamed function begins. */
-        edge->function = graph_function(graph, edge->symbol, 0);
-        bool is_entry = key->type & BRANCH_CALL || edge->symbol != edge->to_symbol;
-        edge->to_function =
-            edge->symbol == edge->to_symbol && !is_entry
-                ? edge->function
-                : graph_function(graph, edge->to_symbol, key->type & BRANCH_RETURN ? 0 : key->to_ip);
-        edge->to_function_index = edge->to_function->index;
-    }
-    edge_classify(edge);
-    if (edge->step == STEP_RETURN)
-        edge->return_ip = key->to_ip;
+    edge->to_stub = symbol_is_stub(edge->to_symbol);
+    edge->to_entry = role_of(edge->to_symbol) == SYMBOL_UNNAMED ||
+                     region_offset_of(key->to_region, key->to_ip) == edge->to_symbol->function->start;
+    if (key->event == EVENT_BRANCHES)
+        complete_branch(graph, edge);
+    if (graph->classify)
+        graph->classify(edge);
 }
 
 const struct edge *graph_edge(struct graph *graph, const struct edge_key *key)
@@ -137,14 +148,15 @@ const struct block *graph_prolong_block(struct graph *graph, const struct block 
                                         const struct block *block)
 {
     VEC(const struct block *) stretch = {0};
-    for (const struct block *part = last; part; part = part->key.previous)
-        VEC_PUSH(&stretch, part);
+    for (const struct block *each = last; each; each = each->key.previous)
+        VEC_PUSH(&stretch, each);
     const struct block *first = stretch.count ? stretch.items[--stretch.count] : NULL;
     if (first && first->key.region == block->key.region && first->last == block->last &&
         block_instructions_before(block, first->key.start) >= 0) {
+        /* `block` takes the place of the first, and the others are made again behind it. */
         for (last = block; stretch.count;) {
-            const struct block_key *part = &stretch.items[--stretch.count]->key;
-            last = graph_block(graph, last, part->region, part->start, (unsigned)part->bits);
+            const struct block_key *key = &stretch.items[--stretch.count]->key;
+            last = graph_block(graph, last, key->region, key->start, (unsigned)key->bits);
         }
     }
     VEC_FREE(&stretch);

@@ -1,4 +1,10 @@
-/* What a decoder asks of the world that the trace came from: whose samples these are, and what code runs. */
+/*
+ * What a decoder asks about the world that its trace came from: whose samples these are, and what code lies
+ * at an address. A trace tells neither. Both change with time, so the decoder keeps the locator up with its
+ * progress, and reads the answers from the fields. decode/timeline_locator.c is the real one.
+ *
+ * A trace's time is only a lower bound: the true time lies between the last timing packet and the next.
+ */
 #pragma once
 
 #include "image/image.h"
@@ -14,26 +20,25 @@ enum occasion {
     OCCASION_MISMATCH, /* the code that was found does not fit the trace */
 };
 
-struct trace_host {
-    /* `time_ns` is no later than the true time. `offset` is in the piece. */
-    void (*arrive)(struct trace_host *host, enum occasion occasion, u64 time_ns, size_t offset);
+struct locator {
+    /* The decoder has come to `offset` in its piece, and to `time_ns`. */
+    void (*arrive)(struct locator *locator, enum occasion occasion, u64 time_ns, size_t offset);
     /* NULL if nothing is mapped there. */
-    const struct region *(*find)(struct trace_host *host, u64 address);
-    /* The event (enum trace_event) that a PEBS counter counts, and its period. */
-    bool (*pebs_event)(struct trace_host *host, unsigned counter, u32 *event, u64 *period);
+    const struct region *(*find)(struct locator *locator, u64 address);
+    /* The event (enum trace_event) that a PEBS counter counts, and its period. False if it has none. */
+    bool (*pebs_event)(struct locator *locator, unsigned counter, u32 *event, u64 *period);
     /* Whether the address filters let code at this address be traced. NULL if there are none. */
-    bool (*is_traced)(struct trace_host *host, u64 address);
+    bool (*is_traced)(struct locator *locator, u64 address);
 
-    /* The host keeps these up to date in each call. */
-    u32 owner;
-    u64 epoch;    /* changes when earlier answers of find() may no longer hold */
-    u64 floor_ns; /* the true time is known to have reached this */
-    u64 wake_ns;
-    size_t wake_offset; /* the answers may change once a packet or record begins here */
+    /* The locator keeps these up to date in each call. */
+    u32 owner;          /* a number for the thread, its name and the CPU; the decoder copies it into runs */
+    u64 generation;     /* changes when earlier answers of find() may no longer hold */
+    u64 earliest_ns;    /* the side-band shows that the true time has reached this */
+    u64 wake_ns;        /* the decoder must call arrive() once its time has reached this */
+    size_t wake_offset; /* likewise at this offset, if it has no other occasion to, as with BTS */
 
-    u64 run_ns; /* the decoder sets this: find() needs the time even when nothing was due to wake the host */
-
-    /* The decoder sets this, if it can tell a time that the true time has not reached. */
-    u64 (*latest_ns)(void *decoder);
+    /* The decoder sets these. */
+    u64 run_ns; /* the time of its newest run, which find() needs even if nothing was due */
+    u64 (*latest_ns)(void *decoder); /* a time that the true time has not passed; NULL if it has no clock */
     void *decoder;
 };

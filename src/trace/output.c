@@ -1,4 +1,3 @@
-/* Invariant: once a run has begun, the last run is a plain one, which takes the next sample. */
 #include "trace/output.h"
 
 void output_clear(struct trace_output *output)
@@ -25,7 +24,7 @@ void output_begin_run(struct trace_output *output, u64 time_ns, u32 owner, u32 s
     if (output->runs.count) {
         struct run *last = VEC_LAST(&output->runs);
         run.time_ns = max_u64(time_ns, last->time_ns);
-        if (last->first == run.first) {
+        if (last->first == run.first) { /* it got no sample */
             run.cycles += last->owner == owner ? last->cycles : 0;
             *last = run;
             return;
@@ -45,6 +44,7 @@ static void add_empty_run(struct trace_output *output)
                                          .state = last.state});
 }
 
+/* The last run if it has no sample yet, or else a new one like it. */
 static struct run *empty_run(struct trace_output *output)
 {
     if (VEC_LAST(&output->runs)->first != output->samples.count)
@@ -79,8 +79,9 @@ struct hole hole_for_missing_code(const struct region *region, u64 ip)
 }
 
 /* Code that is missing stays missing at each address that the trace gives within it. */
-static bool only_goes_on(const struct trace_output *output, const struct hole *hole)
+static bool prolongs_earlier_hole(const struct trace_output *output, const struct hole *hole)
 {
+    enum { HOLES_TO_LOOK_BACK = 16 }; /* keeps a long row of holes linear */
     if (hole->kind != PROBLEM_MISSING_CODE && hole->kind != PROBLEM_WRONG_CODE && !hole->is_sequel)
         return false;
     const struct run *last = VEC_LAST(&output->runs);
@@ -90,7 +91,7 @@ static bool only_goes_on(const struct trace_output *output, const struct hole *h
             return false;
         if (earlier->kind == hole->kind && earlier->image == hole->image)
             return true;
-        if (last - run > 16)
+        if (last - run > HOLES_TO_LOOK_BACK)
             return false;
     }
     return false;
@@ -99,7 +100,7 @@ static bool only_goes_on(const struct trace_output *output, const struct hole *h
 void output_add_hole(struct trace_output *output, struct hole hole)
 {
     struct run *run = empty_run(output);
-    if (only_goes_on(output, &hole))
+    if (prolongs_earlier_hole(output, &hole))
         return;
     VEC_PUSH(&output->holes, hole);
     run->hole = (u32)output->holes.count;

@@ -24,7 +24,7 @@ $(FUZZERS): %: %.o $(FUZZ_SUPPORT) $(BUILD)/libpt2db.a
 		$(PROJECT_LIBS) $(LDLIBS)
 
 # These parse nothing, and tracing their comparisons would halve the speed of a conversion.
-$(patsubst %,$(BUILD)/src/%/%.o,btree db flow trace): PROJECT_CFLAGS += \
+$(patsubst %,$(BUILD)/src/%/%.o,btree db stitch calls ids decode plan trace): PROJECT_CFLAGS += \
 	$(if $(findstring fuzzer,$(CFLAGS)),-fno-sanitize-coverage=trace-cmp)
 
 -include $(FUZZERS:=.d) $(FUZZ_SUPPORT:.o=.d)

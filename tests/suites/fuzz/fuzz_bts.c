@@ -2,6 +2,7 @@
 #include "world.h"
 
 #include "bts/decoder.h"
+#include "bts/overlap.h"
 
 void fuzz(struct cursor input)
 {
@@ -10,9 +11,12 @@ void fuzz(struct cursor input)
     world_open(&world, &input);
     const u8 *bytes = input.start + input.at;
     size_t size = cursor_left(&input), cut = size * share / 255;
-    REQUIRE(bts_overlap(bytes, cut, bytes + cut, size - cut) <= min_u64(cut, size - cut));
+    struct overlap overlap;
+    bts_find_overlap(bytes, cut, bytes + cut, size - cut, &overlap);
+    REQUIRE(overlap.new_start <= min_u64(cut, size - cut));
 
-    struct bts_piece piece = {bytes, size, .earlier_bytes = bytes, .earlier_size = cut};
-    bts_decode(&piece, world.graph, &world.host, &world.output);
+    struct piece_bytes piece = {bytes, size, .earlier_bytes = bytes, .earlier_size = cut};
+    bts_decode(&piece, &(struct decoder_tools){
+                           .graph = world.graph, .locator = &world.locator, .output = &world.output});
     world_close(&world);
 }

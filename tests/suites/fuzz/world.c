@@ -1,5 +1,6 @@
 #include "world.h"
 
+#include "calls/rules.h"
 #include "image/build.h"
 
 enum { HABIT_SWITCHES = 1, HABIT_WAKES = 2, HABIT_FILTERS = 4, HABIT_32_BITS = 8, HABIT_LACKS_CODE = 16 };
@@ -9,47 +10,47 @@ enum { FUNCTION_SIZE = 48, WAKE_NS = 1000, WAKE_BYTES = 240 };
 static const char *const NAMES[] = {
     "f", "g", "g.cold", "f@plt", "__switch_to", "__x86_return_thunk", "__x86_indirect_thunk_rax", "setjmp"};
 
-static struct world *world_of(struct trace_host *host)
+static struct world *world_of(struct locator *locator)
 {
-    return CONTAINER_OF(host, struct world, host);
+    return CONTAINER_OF(locator, struct world, locator);
 }
 
-static void arrive(struct trace_host *host, enum occasion occasion, u64 time_ns, size_t offset)
+static void arrive(struct locator *locator, enum occasion occasion, u64 time_ns, size_t offset)
 {
-    u8 habits = world_of(host)->habits;
+    u8 habits = world_of(locator)->habits;
     if (habits & HABIT_SWITCHES && occasion != OCCASION_MISMATCH) {
-        host->owner ^= 1;
-        host->epoch++;
-        host->floor_ns = max_u64(host->floor_ns, time_ns);
+        locator->owner ^= 1;
+        locator->generation++;
+        locator->earliest_ns = max_u64(locator->earliest_ns, time_ns);
     }
     if (habits & HABIT_WAKES) {
-        host->wake_ns = time_ns < UINT64_MAX - WAKE_NS ? time_ns + WAKE_NS : UINT64_MAX;
-        host->wake_offset = offset + WAKE_BYTES;
-        if (host->latest_ns)
-            host->latest_ns(host->decoder);
+        locator->wake_ns = time_ns < UINT64_MAX - WAKE_NS ? time_ns + WAKE_NS : UINT64_MAX;
+        locator->wake_offset = offset + WAKE_BYTES;
+        if (locator->latest_ns)
+            locator->latest_ns(locator->decoder);
     }
 }
 
-static const struct region *find(struct trace_host *host, u64 address)
+static const struct region *find(struct locator *locator, u64 address)
 {
-    const struct world *world = world_of(host);
+    const struct world *world = world_of(locator);
     for (size_t i = 0; i < world->region_count; i++)
         if (address >= world->regions[i].start && address < world->regions[i].end)
             return &world->regions[i];
     return NULL;
 }
 
-static bool pebs_event(struct trace_host *host, unsigned counter, u32 *event, u64 *period)
+static bool pebs_event(struct locator *locator, unsigned counter, u32 *event, u64 *period)
 {
-    (void)host;
+    (void)locator;
     *event = EVENT_FIRST_RECORDED + counter;
     *period = 1;
     return counter < 4;
 }
 
-static bool is_traced(struct trace_host *host, u64 address)
+static bool is_traced(struct locator *locator, u64 address)
 {
-    (void)host;
+    (void)locator;
     return address & 0x80;
 }
 
@@ -88,13 +89,13 @@ static void add_region(struct world *world, u64 start, struct cursor code)
 void world_open(struct world *world, struct cursor *input)
 {
     *world = (struct world){
-        .host = {arrive, find, pebs_event, .wake_ns = UINT64_MAX, .wake_offset = SIZE_MAX},
+        .locator = {arrive, find, pebs_event, .wake_ns = UINT64_MAX, .wake_offset = SIZE_MAX},
         .images = image_set_open(&(struct search_places){0}),
         .habits = cursor_u8(input),
-        .graph = graph_new(),
+        .graph = graph_new(rules_classify_edge),
     };
     if (world->habits & HABIT_FILTERS)
-        world->host.is_traced = is_traced;
+        world->locator.is_traced = is_traced;
     for (unsigned left = cursor_u8(input) % (MOST_REGIONS + 1); left; left--) {
         u64 start = cursor_u64(input);
         add_region(world, start, cursor_slice(input, cursor_u16(input)));

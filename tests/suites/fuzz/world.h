@@ -1,5 +1,5 @@
 /*
- * A host for the trace decoders, made of the input: its habits (u8), a count of regions (u8), and for each
+ * A locator for the trace decoders, made of the input: its habits (u8), a count of regions (u8), and for each
  * its address (u64), its size (u16) and its bytes.
  */
 #pragma once
@@ -13,11 +13,11 @@
 enum { MOST_REGIONS = 7 };
 
 struct world {
-    struct trace_host host;
+    struct locator locator;
     struct image_set *images;
     struct region regions[MOST_REGIONS];
     size_t region_count;
-    u8 habits; /* how the host behaves, also from the input */
+    u8 habits; /* how the locator behaves, also from the input */
     struct graph *graph;
     struct trace_output output;
 };

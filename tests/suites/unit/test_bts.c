@@ -1,4 +1,6 @@
 #include "bts/decoder.h"
+#include "bts/overlap.h"
+#include "bts/record.h"
 #include "support/trace_rig.h"
 
 #include <setjmp.h>
@@ -22,14 +24,15 @@ static void expect(const char *text, u64 previous_target, const u64 *ends, size_
         "@1000 90 7400 90 e807000000 0f05 90 ffe0 @1010 90 c3 ?2000 @ffffffff80001000 90 480f07 48cf");
     rig->view = SHOW_COUNTS;
     put_records(&rig->trace, ends, size);
-    perf_put_u64(&rig->trace, 1); /* a record that is cut short */
+    perf_put_u64(&rig->trace, 1); /* a record that is truncated */
     perf_bytes earlier = {0};
     put_records(&earlier, PERF_WORDS(0, previous_target, 0, 0));
-    struct bts_piece piece = {.bytes = rig->trace.items,
-                              .size = rig->trace.count,
-                              .earlier_bytes = earlier.items,
-                              .earlier_size = earlier.count};
-    bts_decode(&piece, rig->graph, &rig->host, &rig->output);
+    struct piece_bytes piece = {.bytes = rig->trace.items,
+                                .size = rig->trace.count,
+                                .earlier_bytes = earlier.items,
+                                .earlier_size = earlier.count};
+    bts_decode(&piece, &(struct decoder_tools){
+                           .graph = rig->graph, .locator = &rig->locator, .output = &rig->output});
     VEC_FREE(&earlier);
     assert_string_equal(rig_text(rig), text);
     rig_close(rig);
@@ -89,8 +92,10 @@ static void the_overlap_is_the_longest_there_is(void **state)
         size_t size = new.count;
         while (size && memcmp(old.items + old.count - size, new.items, size) != 0)
             size -= BTS_RECORD_SIZE;
-        assert_int_equal(bts_overlap(old.items, old.count, new.items, new.count), size);
-        assert_int_equal(bts_overlap(old.items, old.count, new.items, 0), 0);
+        struct overlap overlap;
+        assert_int_equal(bts_find_overlap(old.items, old.count, new.items, new.count, &overlap), size != 0);
+        assert_true(overlap.old_end == old.count && overlap.new_start == size);
+        assert_false(bts_find_overlap(old.items, old.count, new.items, 0, &overlap));
         VEC_FREE(&old);
         VEC_FREE(&new);
     }

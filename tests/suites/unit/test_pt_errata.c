@@ -46,7 +46,7 @@ static void bdm64_wrong_target_before_an_abort(void **state)
     expect_text(UNAFFECTED, packets, "[mismatch] tx@1010(2) abort:1010>1003 end-jmp:1004>0");
 }
 
-static void skd007_overflow_cuts_a_cyc(void **state)
+static void skd007_overflow_truncates_a_cyc(void **state)
 {
     (void)state;
     const char *packets = "at:1003 tip:1003 raw:ff ovf fup:1003 pgd";
@@ -133,7 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bdm70_false_fup_in_psb),
         cmocka_unit_test(bdm64_wrong_target_before_an_abort),
-        cmocka_unit_test(skd007_overflow_cuts_a_cyc),
+        cmocka_unit_test(skd007_overflow_truncates_a_cyc),
         cmocka_unit_test(skd010_no_fup_after_overflow),
         cmocka_unit_test(skd022_fup_at_a_vm_entry),
         cmocka_unit_test(skl014_no_target_in_tip_pgd),

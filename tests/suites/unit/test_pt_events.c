@@ -1,4 +1,4 @@
-/* Samples that are not branches. output.h lists the values in brackets. */
+/* Samples that are not branches. trace/detail.h lists the values in brackets. */
 #include "support/pt_examples.h"
 
 static void ptwrite_finds_its_instruction(void **state)

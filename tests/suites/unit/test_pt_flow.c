@@ -173,14 +173,14 @@ static void quick_modes_need_no_code(void **state)
     (void)state;
     const char *packets = "at:1000 tnt:T tip:2000 fup:2004 tip:3000 pgd at:4000 pge:5000 fup:5001 pgd cbr:3";
     static const char *const texts[] = {
-        [PT_ADDRESSES_ONLY] = "insn@1000 insn@2000 async:2004>3000 insn@3000 insn@4000 begin:0>5000 "
-                              "insn@5000 end-jmp:5001>0 cbr@0(3)",
-        [PT_PSB_ONLY] = "insn@1000 insn@4000",
-        [PT_EVENTS_ONLY] = "cbr@0(3)"};
-    for (enum pt_detail detail = PT_ADDRESSES_ONLY; detail <= PT_EVENTS_ONLY; detail++) {
+        [DEPTH_ADDRESSES] = "insn@1000 insn@2000 async:2004>3000 insn@3000 insn@4000 begin:0>5000 "
+                            "insn@5000 end-jmp:5001>0 cbr@0(3)",
+        [DEPTH_SYNC_POINTS] = "insn@1000 insn@4000",
+        [DEPTH_EVENTS] = "cbr@0(3)"};
+    for (enum trace_depth depth = DEPTH_ADDRESSES; depth <= DEPTH_EVENTS; depth++) {
         struct rig *rig = rig_open("");
-        rig->settings.detail = detail;
-        expect_examples(rig, EXAMPLES({packets, texts[detail]}));
+        rig->settings.depth = depth;
+        expect_examples(rig, EXAMPLES({packets, texts[depth]}));
     }
 }
 

@@ -30,7 +30,7 @@ static struct pt_packet first_packet(const u8 *bytes, size_t size)
     return pt_read(&(struct pt_reader){.bytes = bytes, .size = size});
 }
 
-static void expect_cut_when_short(const u8 *bytes, size_t size)
+static void expect_truncated_when_short(const u8 *bytes, size_t size)
 {
     while (--size) {
         u8 *copy = memcpy(mem_alloc(size, 1), bytes, size);
@@ -54,7 +54,7 @@ static unsigned compare_with_referee(const u8 *bytes, size_t size)
         assert_int_equal(ours.detail, theirs.detail);
         assert_int_equal(ours.payload & ~TYPES[ours.type].ignored, theirs.payload);
     }
-    expect_cut_when_short(bytes, ours.size);
+    expect_truncated_when_short(bytes, ours.size);
     return ours.type;
 }
 
@@ -133,7 +133,7 @@ static void expect_joined(const char *old_packets, const char *new_packets, cons
     perf_bytes old = {0}, new = {0}, expected = {0};
     pt_write(&old, "%s", old_packets);
     pt_write(&new, "%s", new_packets);
-    struct pt_overlap overlap;
+    struct overlap overlap;
     assert_int_equal(pt_find_overlap(old.items, old.count, new.items, new.count, &overlap), joined != NULL);
     if (joined) {
         pt_write(&expected, "%s", joined);

@@ -1,5 +1,5 @@
 /* Time. In the rig a crystal tick is 4 TSC ticks, and a cycle is one at a CBR of 0x20. */
-#include "pt/guest_time.h"
+#include "pt/guest_scan.h"
 #include "support/pt_examples.h"
 
 #define CODE "@1000 ffe0 @1010 eb00 ffe0"
@@ -104,8 +104,8 @@ static void a_guest_tsc_needs_its_offset(void **state)
 {
     (void)state;
     struct rig *rig = rig_showing(SHOW_TIMES, CODE);
-    VEC_PUSH(&rig->settings.guest_offsets, (struct pt_guest_offset){5, 0x70000});
-    VEC_PUSH(&rig->settings.guest_offsets, (struct pt_guest_offset){6, (u64)-0x3000});
+    VEC_PUSH(&rig->guest_offsets, (struct guest_offset){5, 0x70000});
+    VEC_PUSH(&rig->guest_offsets, (struct guest_offset){6, (u64)-0x3000});
     const struct example *examples =
         EXAMPLES({START "psb tsc:72000 pip:1 vmcs:5 fup:1000 psbend tip:1000", "t=2000" JUMP},
                  {START "psb tsc:fffffffffff000 pip:1 vmcs:6 fup:1000 psbend tip:1000", "t=2000" JUMP},
@@ -119,17 +119,17 @@ static void a_guest_tsc_needs_its_offset(void **state)
     rig_close(rig);
 }
 
-/* What a survey finds of its one guest, with the trace in two parts wherever they meet. */
-static void expect_guest(const char *packets, struct pt_guest_clock expected)
+/* What a scan finds of its one guest, with the trace in two halves wherever they meet. */
+static void expect_guest(const char *packets, struct guest_clock expected)
 {
     perf_bytes trace = {0};
     pt_write(&trace, "%s", packets);
     assert_true(pt_has_guest(trace.items, trace.count));
     for (size_t split = 0; split < trace.count; split++) {
-        struct pt_guest_survey survey = {.clock.settings = {0, 4, 1, 0}};
-        pt_guest_clocks clocks = {0};
-        size_t used = pt_survey_guests(&survey, trace.items, split, &clocks);
-        pt_survey_guests(&survey, trace.items + used, trace.count - used, &clocks);
+        struct pt_guest_scan scan = {.clock.settings = {0, 4, 1, 0}};
+        guest_clock_list clocks = {0};
+        size_t used = pt_scan_for_guests(&scan, trace.items, split, &clocks);
+        pt_scan_for_guests(&scan, trace.items + used, trace.count - used, &clocks);
         assert_int_equal(clocks.count, 1);
         assert_int_equal(clocks.items->vmcs, 5);
         assert_int_equal(clocks.items->is_known, expected.is_known);
@@ -147,26 +147,26 @@ static void expect_guest(const char *packets, struct pt_guest_clock expected)
 static void offsets_are_measured_by_the_crystal_clock(void **state)
 {
     (void)state;
-    const struct pt_guest_clock steady = {.is_known = true, .offset = 0x70000};
+    const struct guest_clock steady = {.is_known = true, .offset = 0x70000};
     expect_guest(START GUEST("71081"), steady);
     expect_guest(START GUEST("71081") GUEST_LATER("710c3"), steady);
     expect_guest("tsc:1002 tma:2000010 vmcs:5 pip:1" GUEST("71081"), steady);
-    expect_guest(START GUEST("1083"), (struct pt_guest_clock){.is_known = true});
+    expect_guest(START GUEST("1083"), (struct guest_clock){.is_known = true});
     expect_guest(START GUEST("fffffffffff081"),
-                 (struct pt_guest_clock){.is_known = true, .offset = (u64)-0x2000});
+                 (struct guest_clock){.is_known = true, .offset = (u64)-0x2000});
     expect_guest(START GUEST("71081") GUEST_LATER("910c0"),
-                 (struct pt_guest_clock){.is_known = true, .varies = true, .offset = 0x70000});
+                 (struct guest_clock){.is_known = true, .varies = true, .offset = 0x70000});
 }
 
 static void an_offset_is_unknown_after_a_break(void **state)
 {
     (void)state;
-    expect_guest(GUEST("71081"), (struct pt_guest_clock){0});
-    expect_guest(START "ovf" GUEST("71081"), (struct pt_guest_clock){0});
-    expect_guest(START "psb tnt:T" GUEST("71081"), (struct pt_guest_clock){0});
-    expect_guest(START "pip:1 tsc:71040 tma:20" GUEST("71081"), (struct pt_guest_clock){0});
+    expect_guest(GUEST("71081"), (struct guest_clock){0});
+    expect_guest(START "ovf" GUEST("71081"), (struct guest_clock){0});
+    expect_guest(START "psb tnt:T" GUEST("71081"), (struct guest_clock){0});
+    expect_guest(START "pip:1 tsc:71040 tma:20" GUEST("71081"), (struct guest_clock){0});
     expect_guest(GUEST("71081") " psb tsc:1002 tma:2000010 pip:0 psbend" GUEST("71081"),
-                 (struct pt_guest_clock){.is_known = true, .offset = 0x70000});
+                 (struct guest_clock){.is_known = true, .offset = 0x70000});
 
     perf_bytes trace = {0};
     pt_write(&trace, START "pip:1 psb pip:0 psbend");

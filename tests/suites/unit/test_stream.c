@@ -33,8 +33,8 @@ static void a_copy_leaves_nothing_of_a_large_recording_in_memory(void **state)
     assert_true(file_map_descriptor(&file, fileno(recording), "large", &(struct error){0}));
 
     struct stream stream = {0};
-    VEC_PUSH(&stream.parts, (struct part){.bytes = file.bytes + half, .size = half});
-    VEC_PUSH(&stream.parts, (struct part){.bytes = file.bytes, .size = half});
+    VEC_PUSH(&stream.extents, (struct extent){.bytes = file.bytes + half, .size = half});
+    VEC_PUSH(&stream.extents, (struct extent){.bytes = file.bytes, .size = half});
     for (int is_large = 0; is_large < 2; is_large++) {
         stream.releases_pages = is_large;
         u8 copy[3];

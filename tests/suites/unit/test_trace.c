@@ -10,12 +10,12 @@
 
 static const struct block *block_at(struct rig *rig, const struct block *previous, u64 ip)
 {
-    return graph_block(rig->graph, previous, rig->host.find(&rig->host, ip), ip, 0);
+    return graph_block(rig->graph, previous, rig->locator.find(&rig->locator, ip), ip, 0);
 }
 
 static const struct edge *branch(struct rig *rig, const struct block *block, u64 target)
 {
-    return graph_branch(rig->graph, block, rig->host.find(&rig->host, target), target, 0);
+    return graph_branch(rig->graph, block, rig->locator.find(&rig->locator, target), target, 0);
 }
 
 static void a_block_ends_at_its_branch_or_with_the_code(void **state)
@@ -86,22 +86,6 @@ static void a_stretch_that_was_cut_can_be_prolonged(void **state)
     rig_close(rig);
 }
 
-static void edges_know_what_they_do_to_the_stack(void **state)
-{
-    (void)state;
-    static const struct {
-        u64 from, to;
-        enum step step;
-    } expected[] = {{0x1000, 0x1f00, STEP_CALL},   {0x1005, 0x100a, STEP_NONE}, {0x100a, 0x1010, STEP_NONE},
-                    {0x1010, 0x1005, STEP_RETURN}, {0x1011, 0x1000, STEP_NONE}, {0x1011, 0x1f00, STEP_JUMP},
-                    {0x1013, 0x1f00, STEP_ENTER},  {0x1015, 0x1000, STEP_LEAVE}};
-    struct rig *rig = rig_open("@1000 e8fb0e0000 e800000000 e801000000 cc c3 ffe0 0f05 48cf @1f00 c3");
-    for (size_t i = 0; i < COUNT_OF(expected); i++)
-        assert_int_equal(branch(rig, block_at(rig, NULL, expected[i].from), expected[i].to)->step,
-                         expected[i].step);
-    rig_close(rig);
-}
-
 /* ---- Output ---- */
 
 static void add_at(struct rig *rig, u64 time_ns, u32 owner, u64 ip)
@@ -137,7 +121,7 @@ static void a_rewind_leaves_earlier_samples_as_they_were(void **state)
         add_at(rig, 1, 0, 1);
         add_at(rig, 2, 1, 2);
         add_at(rig, 2, 1, 3);
-        output_add_detail(&rig->output, (struct detail){.values = {7}});
+        output_add_detail(&rig->output, (struct detail){.ptwrite.payload = 7});
         output_add_hole(&rig->output, (struct hole){.kind = PROBLEM_OVERFLOW});
         add_at(rig, 3, 0, 4);
         output_rewind(&rig->output, kept, 1);
@@ -171,7 +155,6 @@ int main(void)
         cmocka_unit_test(a_block_ends_at_its_branch_or_with_the_code),
         cmocka_unit_test(threads_get_the_same_objects),
         cmocka_unit_test(a_stretch_that_was_cut_can_be_prolonged),
-        cmocka_unit_test(edges_know_what_they_do_to_the_stack),
         cmocka_unit_test(time_never_falls_unless_it_is_limited),
         cmocka_unit_test(a_rewind_leaves_earlier_samples_as_they_were),
         cmocka_unit_test(missing_code_is_one_hole_until_a_sample_or_another_owner_comes),

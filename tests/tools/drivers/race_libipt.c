@@ -5,9 +5,12 @@
  * Both begin with nothing decoded and keep time. Ours also finds the code and stores each branch; libipt is
  * told where the code is, and its blocks are only counted.
  */
+#include "calls/rules.h"
 #include "cli/options.h"
-#include "decode/decoded_piece.h"
 #include "perfdata/recording.h"
+#include "plan/plan.h"
+#include "pt/settings.h"
+#include "stitch/seam.h"
 
 #include <intel-pt.h>
 #include <inttypes.h>
@@ -36,31 +39,30 @@ static void note_region(region_list *regions, const struct region *region)
         VEC_PUSH(regions, region);
 }
 
-static struct score run_ours(const struct flow_setup *setup, const struct plan *plan, region_list *regions)
+static struct score run_ours(const struct setup *setup, const struct plan *plan, region_list *regions)
 {
     struct score score = {0};
-    struct piece *piece = mem_zalloc(1, sizeof *piece);
-    struct piece_scratch scratch = {0};
-    VEC_EACH (cut, &plan->cuts) {
-        if (!cut->stream)
+    struct decoded_piece decoded = {0};
+    struct seam *seams = mem_zalloc(plan->stream_count, sizeof *seams);
+    void *cache = NULL;
+    VEC_EACH (piece, &plan->pieces) {
+        if (!piece->stream)
             continue;
-        piece->cut = cut;
         u64 began_ns = cpu_time_ns();
-        piece_decode(piece, setup, &scratch);
+        decode_piece(&decoded, piece, setup, &cache);
         score.ns += cpu_time_ns() - began_ns;
 
-        const struct block *open = cut->stream->open_block;
-        VEC_EACH (sample, &piece->output.samples) {
+        seam_close(&seams[piece->stream->index], &decoded, setup->graph);
+        VEC_EACH (sample, &decoded.output.samples) {
             if ((*sample)->key.event != EVENT_BRANCHES)
                 continue;
-            score.instructions += (open ? graph_prolong(setup->graph, *sample, open) : *sample)->instructions;
-            open = NULL;
+            score.instructions += (*sample)->instructions;
             note_region(regions, (*sample)->key.region);
         }
-        cut->stream->open_block = piece->output.open_block;
     }
-    piece_scratch_free(&scratch);
-    piece_free(piece);
+    free(cache);
+    free(seams);
+    decoded_piece_free(&decoded);
     return score;
 }
 
@@ -88,11 +90,11 @@ static u64 count_instructions(struct pt_block_decoder *decoder)
     return count;
 }
 
-static void run_libipt(const struct flow_setup *setup, const struct stream *stream, struct pt_image *image,
+static void run_libipt(const struct setup *setup, const struct stream *stream, struct pt_image *image,
                        struct score *score)
 {
     u8 *bytes = mem_alloc(stream->size, 1);
-    const struct pt_clock_settings *clock = &setup->pt.clock;
+    const struct pt_clock_settings *clock = &((const struct pt_settings *)setup->format_settings)->clock;
     struct pt_config config = {.size = sizeof config,
                                .begin = bytes,
                                .end = bytes + stream_copy(stream, 0, 0, bytes, stream->size),
@@ -109,8 +111,7 @@ static void run_libipt(const struct flow_setup *setup, const struct stream *stre
     free(bytes);
 }
 
-static struct score run_theirs(const struct flow_setup *setup, const struct plan *plan,
-                               const region_list *regions)
+static struct score run_theirs(const struct setup *setup, const struct plan *plan, const region_list *regions)
 {
     /* Without this cache, libipt forgets a file's blocks whenever execution leaves the file. */
     struct pt_image_section_cache *cache = pt_iscache_alloc(NULL);
@@ -141,11 +142,11 @@ int main(int argc, char **argv)
         fatal("%s", error.message);
     struct timeline *timeline = timeline_build(recording, &options.code);
     struct pool *pool = pool_open(1);
-    struct flow_setup setup;
+    struct setup setup;
     struct plan plan = {0};
-    setup_init(&setup, recording, timeline, &options.selection);
-    plan_join_streams(&plan, &setup, pool);
-    plan_cut(&plan, &setup, pool, 0);
+    setup_init(&setup, recording, timeline, &options.selection, graph_new(rules_classify_edge));
+    problem_list problems = {0};
+    plan_make(&plan, &setup, pool, 0, &problems);
 
     region_list regions = {0};
     struct score ours = run_ours(&setup, &plan, &regions), theirs = run_theirs(&setup, &plan, &regions);
@@ -154,6 +155,8 @@ int main(int argc, char **argv)
 
     VEC_FREE(&regions);
     plan_free(&plan);
+    problem_list_free(&problems);
+    graph_free(setup.graph);
     setup_free(&setup);
     pool_close(pool);
     timeline_free(timeline);

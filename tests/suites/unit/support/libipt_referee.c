@@ -90,7 +90,7 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *space, 
 {
     (void)space;
     struct rig *rig = context;
-    const struct region *region = rig->host.find(&rig->host, ip);
+    const struct region *region = rig->locator.find(&rig->locator, ip);
     if (!region || !region->bytes)
         return -pte_nomap;
     size = min_u64(size, region->end - ip);

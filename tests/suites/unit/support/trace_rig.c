@@ -9,46 +9,46 @@
 
 enum { NO_INSTRUCTION = 0x06, SWITCH_TO_OFFSET = 0xf00 };
 
-/* ---- The host ---- */
+/* ---- The locator ---- */
 
-static struct rig *rig_of(struct trace_host *host)
+static struct rig *rig_of(struct locator *locator)
 {
-    return CONTAINER_OF(host, struct rig, host);
+    return CONTAINER_OF(locator, struct rig, locator);
 }
 
-static void arrive(struct trace_host *host, enum occasion occasion, u64 time_ns, size_t offset)
+static void arrive(struct locator *locator, enum occasion occasion, u64 time_ns, size_t offset)
 {
     (void)time_ns, (void)offset;
-    if (host->latest_ns)
-        rig_of(host)->latest_ns = host->latest_ns(host->decoder);
+    if (locator->latest_ns)
+        rig_of(locator)->latest_ns = locator->latest_ns(locator->decoder);
     if (occasion == OCCASION_ENTER_GUEST || occasion == OCCASION_LEAVE_GUEST)
-        host->owner = (host->owner & ~1U) | (occasion == OCCASION_ENTER_GUEST);
+        locator->owner = (locator->owner & ~1U) | (occasion == OCCASION_ENTER_GUEST);
     if (occasion == OCCASION_SWITCH_TO) {
-        host->owner += 2;
-        host->epoch++;
+        locator->owner += 2;
+        locator->generation++;
     }
 }
 
-static const struct region *find(struct trace_host *host, u64 address)
+static const struct region *find(struct locator *locator, u64 address)
 {
-    const struct rig *rig = rig_of(host);
+    const struct rig *rig = rig_of(locator);
     for (size_t i = 0; i < rig->region_count; i++)
         if (address - rig->regions[i].start < RIG_PAGE_SIZE)
             return &rig->regions[i];
     return NULL;
 }
 
-static bool pebs_event(struct trace_host *host, unsigned counter, u32 *event, u64 *period)
+static bool pebs_event(struct locator *locator, unsigned counter, u32 *event, u64 *period)
 {
-    (void)host;
+    (void)locator;
     *event = EVENT_FIRST_RECORDED + counter;
     *period = RIG_PEBS_PERIOD;
     return counter < 2;
 }
 
-static bool is_traced(struct trace_host *host, u64 address)
+static bool is_traced(struct locator *locator, u64 address)
 {
-    return address < rig_of(host)->filter_end;
+    return address < rig_of(locator)->filter_end;
 }
 
 static u64 to_ns(const void *context, u64 tsc)
@@ -77,7 +77,7 @@ static struct image *open_image(const char *name, void *bytes)
 /* Returns where the byte at this address is kept. */
 static u8 *map(struct rig *rig, u64 address, bool has_code)
 {
-    const struct region *region = find(&rig->host, address);
+    const struct region *region = find(&rig->locator, address);
     size_t page = region ? (size_t)(region - rig->regions) : rig->region_count++;
     u64 start = address - address % RIG_PAGE_SIZE;
     rig->regions[page] = (struct region){.image = has_code ? rig->image : rig->missing_image,
@@ -92,16 +92,18 @@ static u8 *map(struct rig *rig, u64 address, bool has_code)
 struct rig *rig_open(const char *code)
 {
     struct rig *rig = mem_zalloc(1, sizeof *rig);
-    rig->host = (struct trace_host){.arrive = arrive,
+    rig->locator = (struct locator){.arrive = arrive,
                                     .find = find,
                                     .pebs_event = pebs_event,
                                     .wake_ns = UINT64_MAX,
                                     .wake_offset = SIZE_MAX};
     rig->settings = (struct pt_settings){
-        .clock = {.tsc_ctc_numerator = 4, .tsc_ctc_denominator = 1, .non_turbo_ratio = 0x20}, .to_ns = to_ns};
+        .clock = {.tsc_ctc_numerator = 4, .tsc_ctc_denominator = 1, .non_turbo_ratio = 0x20},
+        .to_ns = to_ns,
+        .guest_offsets = &rig->guest_offsets};
     rig->image = open_image("code", rig->pages);
     rig->missing_image = open_image("missing", NULL);
-    rig->graph = graph_new();
+    rig->graph = graph_new(NULL);
     memset(rig->pages, NO_INSTRUCTION, sizeof rig->pages);
     for (u8 *at = rig->pages[0]; *(code += strspn(code, " ")); code += strcspn(code, " ")) {
         perf_bytes bytes = {0};
@@ -121,7 +123,7 @@ void rig_close(struct rig *rig)
     image_close(rig->image);
     image_close(rig->missing_image);
     output_free(&rig->output);
-    VEC_FREE(&rig->settings.guest_offsets);
+    VEC_FREE(&rig->guest_offsets);
     VEC_FREE(&rig->trace);
     VEC_FREE(&rig->text);
     free(rig);
@@ -145,23 +147,24 @@ void rig_decode(struct rig *rig, size_t cut)
 {
     const u8 *bytes = rig->trace.items;
     size_t size = rig->trace.count;
-    struct pt_scratch *scratch = pt_scratch_new();
+    struct decoder_tools tools = {rig->graph, &rig->locator, &rig->output,
+                                  mem_zalloc(1, sizeof(struct pt_jump_cache))};
     output_clear(&rig->output);
-    rig->host.owner = 0;
-    rig->host.is_traced = rig->filter_end ? is_traced : NULL;
+    rig->locator.owner = 0;
+    rig->locator.is_traced = rig->filter_end ? is_traced : NULL;
     if (cut) {
         struct pt_reader reader = {.bytes = bytes, .at = cut + PT_PSB_SIZE, .size = size};
         pt_read_status(&reader);
-        struct pt_piece first = {.bytes = bytes,
-                                 .size = cut,
-                                 .readable = reader.at,
-                                 .preview = min_u64(size - reader.at, PT_PREVIEW_SIZE)};
-        pt_decode(&rig->settings, &first, rig->graph, scratch, &rig->host, &rig->output);
+        struct piece_bytes first = {.bytes = bytes,
+                                    .size = cut,
+                                    .readable = reader.at,
+                                    .preview = min_u64(size - reader.at, PT_PREVIEW_SIZE)};
+        pt_decode(&rig->settings, &first, &tools);
     }
-    struct pt_piece rest = {
+    struct piece_bytes rest = {
         .bytes = bytes + cut, .size = size - cut, .readable = size - cut, .follows_another = cut};
-    pt_decode(&rig->settings, &rest, rig->graph, scratch, &rig->host, &rig->output);
-    pt_scratch_free(scratch);
+    pt_decode(&rig->settings, &rest, &tools);
+    free(tools.cache);
 }
 
 const char *rig_run(struct rig *rig, const char *packets)
@@ -219,17 +222,27 @@ static void print_address(struct rig *rig, const char *before, u64 address)
     rig_print(rig, "%s%s%" PRIx64, before, is_kernel ? "k" : "", is_kernel ? (u32)address : address);
 }
 
-static void print_details(struct rig *rig, size_t sample)
+/* Its fields are all u64, and are shown in the order in which trace/detail.h declares them. */
+static void print_detail(struct rig *rig, const struct detail *detail)
 {
-    VEC_EACH (detail, &rig->output.details) {
-        if (detail->sample != sample)
-            continue;
-        size_t count = COUNT_OF(detail->values);
-        while (count > 1 && !detail->values[count - 1])
-            count--;
-        for (size_t i = 0; i < count; i++)
-            rig_print(rig, "%s%" PRIx64 "%s", i ? "," : "(", detail->values[i], i + 1 == count ? ")" : "");
-    }
+    static const size_t sizes[DETAIL_KIND_COUNT] = {[DETAIL_PTWRITE] = sizeof detail->ptwrite,
+                                                    [DETAIL_CBR] = sizeof detail->cbr.ratio,
+                                                    [DETAIL_MWAIT] = sizeof detail->mwait,
+                                                    [DETAIL_PWRE] = sizeof detail->pwre,
+                                                    [DETAIL_EXSTOP] = sizeof detail->exstop,
+                                                    [DETAIL_PWRX] = sizeof detail->pwrx,
+                                                    [DETAIL_TRANSACTION] = sizeof detail->transaction,
+                                                    [DETAIL_EVT] = sizeof detail->evt,
+                                                    [DETAIL_IFLAG] = sizeof detail->iflag,
+                                                    [DETAIL_REGISTER_VALUE] = sizeof detail->register_value,
+                                                    [DETAIL_LAST_BRANCH] = sizeof detail->last_branch};
+    u64 values[sizeof *detail / sizeof(u64)] = {0};
+    memcpy(values, &detail->ptwrite, sizes[detail->kind]);
+    size_t count = COUNT_OF(values);
+    while (count > 1 && !values[count - 1])
+        count--;
+    for (size_t i = 0; i < count; i++)
+        rig_print(rig, "%s%" PRIx64 "%s", i ? "," : "(", values[i], i + 1 == count ? ")" : "");
 }
 
 static void print_sample(struct rig *rig, size_t sample)
@@ -240,7 +253,9 @@ static void print_sample(struct rig *rig, size_t sample)
     if (key->event != EVENT_BRANCHES) {
         rig_print(rig, " %s", events[key->event]);
         print_address(rig, "@", key->ip);
-        print_details(rig, sample);
+        VEC_EACH (detail, &rig->output.details)
+            if (detail->sample == sample)
+                print_detail(rig, detail);
         return;
     }
     rig_print(rig, " %s%s", key->type & BRANCH_END ? "end-" : "", name_of_branch(key->type));

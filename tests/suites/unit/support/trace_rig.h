@@ -1,4 +1,4 @@
-/* A host with a few pages of code, for the decoders, and their output as a line of text. */
+/* A locator with a few pages of code, for the decoders, and their output as a line of text. */
 #pragma once
 
 #include "pt/decoder.h"
@@ -9,11 +9,12 @@ enum rig_view { SHOW_TIMES = 1, SHOW_OWNERS = 2, SHOW_COUNTS = 4, SHOW_STATE = 8
 
 /* The owner is 1 in a guest and 0 outside, plus 2 for each entry to __switch_to. */
 struct rig {
-    struct trace_host host;
+    struct locator locator;
     struct pt_settings settings; /* time in ns equals the TSC; TSC:CTC is 4:1; the non-turbo ratio is 0x20 */
-    u64 filter_end;              /* if not 0, only code below it is traced */
-    unsigned view;               /* enum rig_view */
-    u64 latest_ns;               /* the bound that the decoder gave when the host last heard from it */
+    guest_offset_list guest_offsets; /* those of the settings */
+    u64 filter_end;                  /* if not 0, only code below it is traced */
+    unsigned view;                   /* enum rig_view */
+    u64 latest_ns;                   /* the bound that the decoder gave when the locator last heard from it */
 
     struct image *image, *missing_image;
     struct region regions[RIG_PAGES];

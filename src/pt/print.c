@@ -1,12 +1,11 @@
-#include "cli/dump_packets.h"
+#include "pt/print.h"
 
-#include "bts/decoder.h"
 #include "pt/packet.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { SHOWN_BYTES = 11 }; /* only a PSB is longer */
-enum { BTS_PREDICTED = 1 << 4 };
 
 static const char *const packet_names[] = {
     [PT_BAD] = "not a packet",
@@ -169,34 +168,16 @@ static void print_bytes(FILE *out, const u8 *bytes, size_t size)
     fwrite(text, sizeof text, 1, out);
 }
 
-/* Copies up to `most` bytes from `at` in an extent, going on into those that follow it without a break. */
-static size_t gather(const struct aux_stream *stream, size_t index, u64 at, u8 *bytes, size_t most)
+size_t pt_print_packet(FILE *out, const u8 *bytes, size_t available, size_t in_extent,
+                       struct print_state *state)
 {
-    size_t count = 0;
-    do {
-        const struct aux_extent *extent = &stream->extents[index];
-        size_t part = min_u64(most - count, extent->size - at);
-        memcpy(bytes + count, extent->bytes + at, part);
-        count += part;
-        at = 0;
-    } while (count < most && ++index < stream->extent_count && stream->extents[index].join == AUX_CONTIGUOUS);
-    return count;
-}
-
-/* Each of these two prints what begins at `at`, and returns its size. */
-static u64 print_packet(FILE *out, const struct aux_stream *stream, size_t index, u64 at,
-                        struct dump_state *state)
-{
-    const struct aux_extent *extent = &stream->extents[index];
-    u8 bytes[PT_PSB_SIZE];
-    size_t available = gather(stream, index, at, bytes, sizeof bytes);
     struct pt_packet packet = pt_parse_packet(bytes, available, &state->item_size);
     if (has_ip(packet))
         state->last_ip = pt_expand_ip(packet, state->last_ip);
     else if (packet.type == PT_PSB)
         state->last_ip = 0;
 
-    u64 size = packet.type == PT_TRUNCATED ? available : packet.size;
+    size_t size = packet.type == PT_TRUNCATED ? available : packet.size;
     print_bytes(out, bytes, size);
     fputs(packet_names[packet.type], out);
     print_flow_fields(out, packet, state->last_ip);
@@ -204,59 +185,9 @@ static u64 print_packet(FILE *out, const struct aux_stream *stream, size_t index
     print_data_fields(out, packet);
     if (packet.has_fup)
         fputs(" with FUP", out);
-    while (packet.type == PT_PAD && at + size < extent->size && !extent->bytes[at + size])
+    while (packet.type == PT_PAD && size < in_extent && !bytes[size])
         size++;
     if (packet.type == PT_PAD && size > 1)
-        fprintf(out, " x%" PRIu64, size);
+        fprintf(out, " x%zu", size);
     return size;
-}
-
-static u64 print_bts_record(FILE *out, const struct aux_stream *stream, size_t index, u64 at)
-{
-    u8 bytes[BTS_RECORD_SIZE];
-    struct cursor record = cursor_over(bytes, gather(stream, index, at, bytes, sizeof bytes));
-    u64 from = cursor_u64(&record), to = cursor_u64(&record), flags = cursor_u64(&record);
-    if (record.failed)
-        fputs("part of a record", out);
-    else if (!from && !to)
-        fputs("padding", out);
-    else
-        fprintf(out, "0x%" PRIx64 " -> 0x%" PRIx64 "%s", from, to, flags & BTS_PREDICTED ? " predicted" : "");
-    return record.size;
-}
-
-static void print_offset(FILE *out, u64 file_offset)
-{
-    fprintf(out, "  0x%08" PRIx64 "  ", file_offset);
-}
-
-/* A snapshot starts anywhere, so only from a PSB on can its packets be told apart. */
-static u64 skip_to_psb(FILE *out, const struct aux_extent *extent)
-{
-    size_t psb = pt_find_psb(extent->bytes, extent->size);
-    if (psb) {
-        print_offset(out, extent->file_offset);
-        fprintf(out, "%zu bytes %s\n", psb, psb < extent->size ? "before the first PSB" : "without a PSB");
-    }
-    return psb;
-}
-
-void dump_extent(FILE *out, enum trace_kind kind, const struct aux_stream *stream, size_t index,
-                 struct dump_state *state)
-{
-    const struct aux_extent *extent = &stream->extents[index];
-    if (extent->join != AUX_CONTIGUOUS)
-        *state = (struct dump_state){0};
-    if (extent->join == AUX_LOST_DATA) {
-        print_offset(out, extent->file_offset);
-        fputs("trace data was lost here\n", out);
-    }
-    u64 at = kind == TRACE_PT && extent->join == AUX_SNAPSHOT ? skip_to_psb(out, extent) : state->printed;
-    while (at < extent->size && !ferror(out)) {
-        print_offset(out, extent->file_offset + at);
-        at += kind == TRACE_PT ? print_packet(out, stream, index, at, state)
-                               : print_bts_record(out, stream, index, at);
-        fputc('\n', out);
-    }
-    state->printed = at - extent->size;
 }

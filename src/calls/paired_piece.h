@@ -1,0 +1,122 @@
+/*
+ * A decoded piece, made ready for the stitcher by a worker (pairing.h). The frames that begin and end within
+ * it are settled, and all else that concerns a call stack is a short list of steps. So what is left for the
+ * one thread that stitches follows the runs and the steps, and not the samples.
+ */
+#pragma once
+
+#include "calls/frame.h"
+#include "decode/decoded_piece.h"
+
+/* A run of the decoder's output (trace/output.h) that has samples or a hole, with what became of them. */
+struct paired_run {
+    u64 order;                     /* what runs are merged by; see plan/setup.h */
+    u64 time_ns;                   /* what its rows show */
+    u64 cycles;                    /* of its first row */
+    u64 first_id;                  /* of its first row; the stitcher sets this */
+    u32 first_row, row_count;      /* in the piece's `rows` */
+    u32 owner, state, hole, extra; /* as in `struct run` */
+    u32 step_end, detail_end;      /* the steps and details before these are due once it is merged */
+    bool is_dropped;               /* not selected: it has no rows, and only ends its thread's frames */
+};
+
+/* A sample, by the indexes of its paired run and of itself in the decoder's output. */
+struct sample_place {
+    u32 run, sample;
+};
+
+/* A frame that began and ended within the piece, and that the plain rules alone have settled. */
+struct paired_frame {
+    u32 function_and_kind; /* see pack_function_and_kind() */
+    u32 descendants;
+    struct sample_place entered, left;
+    u64 children_ns;
+    struct tally tally;
+};
+
+/* The plain rules make frames of only the first two kinds, so one bit tells which. */
+_Static_assert(FRAME_CALL == 0 && FRAME_JUMP == 1, "a paired frame's kind is one bit");
+
+static inline u32 pack_function_and_kind(u32 function_index, enum frame_kind kind)
+{
+    return function_index << 1 | kind;
+}
+
+static inline u32 packed_function_index(u32 function_and_kind)
+{
+    return function_and_kind >> 1;
+}
+
+static inline enum frame_kind packed_kind(u32 function_and_kind)
+{
+    return function_and_kind & 1;
+}
+
+/* Something that the stitcher must do to a thread's stack. */
+struct stack_step {
+    enum {
+        STEP_PAIRED, /* add whole subtrees of paired frames to the innermost frame */
+        STEP_OPEN,   /* begin a frame that pairing had begun, and that was still open at a later step */
+        STEP_SAMPLE, /* apply the rules to a sample that pairing could not settle, or give it its call chain
+                      */
+        STEP_PAUSE,  /* only catch up: it is the last sample before another owner's, a hole or the piece's end
+                      */
+    } kind;
+    struct sample_place place;
+    struct tally tally; /* of the piece, up to and including that sample; not for STEP_PAIRED */
+    union {
+        struct {
+            u32 first, count; /* in the piece's `frames` */
+            u64 elapsed_ns;   /* of the subtrees' roots */
+        } paired;
+        struct {
+            u32 function_and_kind;
+            u64 return_ip;
+        } open;
+    };
+};
+
+struct first_use {
+    const struct edge *edge;
+    u32 owner;
+};
+
+#define NO_SAMPLE UINT32_MAX
+#define NO_ROW UINT32_MAX
+
+/* Zero is an empty one. It keeps its memory from one use to the next. */
+struct paired_piece {
+    struct decoded_piece decoded;
+    VEC(struct paired_run) runs;
+    VEC(struct stack_step) steps;
+    VEC(struct paired_frame) frames; /* in order of entry; those of STEP_OPEN are left unused */
+    u32 function_bits;               /* all their `function_and_kind`, ORed */
+    u32 first_branch;                /* the first sample that is a branch and was counted, or NO_SAMPLE */
+    /* In order of first use: every edge that no earlier piece had, and maybe others. */
+    VEC(struct first_use) new_edges;
+
+    const struct edge **rows; /* the samples that get a row: all of them, or else `selected` */
+    VEC(const struct edge *) selected;
+    VEC(u32) row_of_sample; /* NO_ROW for one that gets none; empty if all get one */
+};
+
+/* Empties all but `decoded`. */
+void paired_piece_clear(struct paired_piece *piece);
+void paired_piece_free(struct paired_piece *piece);
+
+/* Leaves out the rows of the kinds of sample that are not selected. Until then, a run's rows are its samples.
+ */
+void paired_piece_select_rows(struct paired_piece *piece, const struct setup *setup);
+
+static inline u32 paired_piece_row_of(const struct paired_piece *piece, u32 sample)
+{
+    return piece->row_of_sample.count ? piece->row_of_sample.items[sample] : sample;
+}
+
+/* 0 if the sample has no row. Its run must have been merged. */
+static inline u64 paired_piece_sample_id(const struct paired_piece *piece, struct sample_place place)
+{
+    const struct paired_run *run = &piece->runs.items[place.run];
+    u32 in_run = paired_piece_row_of(piece, place.sample) - run->first_row;
+    return in_run < run->row_count ? run->first_id + in_run : 0;
+}

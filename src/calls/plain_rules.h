@@ -1,0 +1,134 @@
+/*
+ * The plain rules: what a call, a stub, a return and a tail call do. They settle nearly every branch and look
+ * only at the innermost frames, so the workers can apply them within a piece (pairing.c), without the
+ * thread's stack. The table of all rules (rules.c) has the same four as rows. This is their only definition:
+ * each of the two passes in operations on its own kind of frame, which the compiler inlines.
+ *
+ * Each rule returns whether it applied. But for plain_call(), there must be a frame.
+ */
+#pragma once
+
+#include "calls/effect.h"
+#include "calls/frame.h"
+
+/* What these rules know about a frame that has not ended. */
+struct frame_head {
+    u64 return_ip; /* where its caller goes on; 0 if unknown */
+    u8 kind;       /* enum frame_kind */
+    bool is_stub;  /* it is in a PLT entry or retpoline, and has not reached its real function yet */
+};
+
+struct frame_ops {
+    /* 0 is the innermost. 1 is asked for only below a FRAME_JUMP, which always has a parent. */
+    struct frame_head *(*head)(void *frames, size_t depth);
+    /* Begins a frame for the edge's target. */
+    void (*push)(void *frames, const struct edge *edge, enum frame_kind kind, u64 return_ip);
+    /* Ends the innermost, by a return that the trace shows. */
+    void (*pop)(void *frames);
+    /* Makes the innermost a frame of the edge's target. */
+    void (*rename)(void *frames, const struct edge *edge);
+};
+
+/* ---- What other rules build on too ---- */
+
+/* The innermost frame that was called: after a tail call, the one that made it. */
+static ALWAYS_INLINE struct frame_head *plain_called(const struct frame_ops *ops, void *frames)
+{
+    struct frame_head *top = ops->head(frames, 0);
+    return top->kind == FRAME_JUMP ? ops->head(frames, 1) : top;
+}
+
+/* Of a chain of tail calls only the last link is kept, so that a loop of them does not grow the stack. */
+static ALWAYS_INLINE void plain_end_tail_call(const struct frame_ops *ops, void *frames)
+{
+    if (ops->head(frames, 0)->kind == FRAME_JUMP)
+        ops->pop(frames);
+}
+
+/* The called frame returns, and with it the tail call that it made. */
+static ALWAYS_INLINE void plain_end_call(const struct frame_ops *ops, void *frames)
+{
+    plain_end_tail_call(ops, frames);
+    ops->pop(frames);
+}
+
+static ALWAYS_INLINE void plain_begin_tail_call(const struct frame_ops *ops, void *frames,
+                                                const struct edge *edge)
+{
+    u64 return_ip = ops->head(frames, 0)->return_ip;
+    plain_end_tail_call(ops, frames);
+    ops->push(frames, edge, FRAME_JUMP, return_ip);
+}
+
+/* Whether a jump or return hands control to another function. A return does if it is a jump in disguise. */
+static ALWAYS_INLINE bool plain_passes_on(const struct frame_ops *ops, void *frames, const struct edge *edge)
+{
+    return edge->effect != EFFECT_RETURN ||
+           (edge->to_entry && plain_called(ops, frames)->return_ip != edge->return_ip);
+}
+
+/* ---- The rules ---- */
+
+/*
+ *  main: call f        A call begins a frame, which should return to L.
+ *  L:    ...
+ */
+static ALWAYS_INLINE bool plain_call(const struct frame_ops *ops, void *frames, const struct edge *edge)
+{
+    ops->push(frames, edge, FRAME_CALL, edge->return_ip);
+    return true;
+}
+
+/*
+ *  main:   call f@plt       A stub gets no frame of its own: the frame that the call began becomes that of
+ *  f@plt:  jmp *got -> f    the function which the stub leads to.
+ */
+static ALWAYS_INLINE bool plain_leave_stub(const struct frame_ops *ops, void *frames, const struct edge *edge)
+{
+    struct frame_head *top = ops->head(frames, 0);
+    if (!top->is_stub || !plain_passes_on(ops, frames, edge))
+        return false;
+    ops->rename(frames, edge);
+    top->is_stub = edge->to_stub;
+    return true;
+}
+
+/*
+ *  main: call f        A return to the address after the call ends its frame. So does any return from a frame
+ *  L:    ...           whose call was not seen.
+ *  f:    ret -> L
+ */
+static ALWAYS_INLINE bool plain_return(const struct frame_ops *ops, void *frames, const struct edge *edge)
+{
+    u64 expected = plain_called(ops, frames)->return_ip;
+    if (expected != edge->return_ip && expected)
+        return false;
+    plain_end_call(ops, frames);
+    return true;
+}
+
+/*
+ *  main: call f        A jump to the start of another function begins a frame within the one that jumped.
+ *  f:    jmp g         Both end when g returns.
+ */
+static ALWAYS_INLINE bool plain_tail_call(const struct frame_ops *ops, void *frames, const struct edge *edge)
+{
+    if (!edge->to_entry)
+        return false;
+    plain_begin_tail_call(ops, frames, edge);
+    return true;
+}
+
+/*
+ * All four, for an edge that has an effect but not `needs_stack`. False if none applies to the `depth` frames
+ * that the caller has, which it then has not touched.
+ */
+static ALWAYS_INLINE bool plain_follow(const struct frame_ops *ops, void *frames, size_t depth,
+                                       const struct edge *edge)
+{
+    if (edge->effect == EFFECT_CALL)
+        return plain_call(ops, frames, edge);
+    return depth && (plain_leave_stub(ops, frames, edge) ||
+                     (edge->effect == EFFECT_RETURN ? plain_return(ops, frames, edge)
+                                                    : plain_tail_call(ops, frames, edge)));
+}

@@ -1,0 +1,174 @@
+#include "calls/rules.h"
+
+#define ON(effect) (1U << (effect))
+
+enum {
+    JUMPS = ON(EFFECT_JUMP) | ON(EFFECT_LEAVE_STUB),
+    JUMPS_AND_RETURNS = JUMPS | ON(EFFECT_RETURN),
+    STRAYS = JUMPS_AND_RETURNS | ON(EFFECT_ON_OTHER_STACK),
+    PLAIN_EFFECTS = ON(EFFECT_NONE) | ON(EFFECT_CALL) | JUMPS_AND_RETURNS,
+    ALL_EFFECTS = INT32_MAX,
+};
+
+static bool loads_stack_pointer(const struct edge *edge)
+{
+    return edge->key.block && edge->key.block->loads_stack_pointer;
+}
+
+static bool calls_setjmp(const struct edge *edge)
+{
+    return edge->to_symbol && edge->to_symbol->is_setjmp;
+}
+
+static bool misses_entry(const struct edge *edge)
+{
+    return !edge->to_entry;
+}
+
+/*
+ * A branch goes down this table from the top. Each rule for its effect is asked in turn, until one settles
+ * it. So a rule can count on those above it having failed, and that order is the only one: no enum implies
+ * any.
+ */
+const struct stack_rule stack_rules[] = {
+    /* Notes for later branches. */
+    {"load of the stack pointer", ALL_EFFECTS, rule_load_stack_pointer, loads_stack_pointer},
+    {"setjmp", ON(EFFECT_CALL), rule_setjmp, calls_setjmp},
+
+    /* Calls, and the way from a stub to its function, which no other rule may misread. */
+    {"call", ON(EFFECT_CALL), rule_call, NULL}, /* plain */
+    {"enter the binder", ON(EFFECT_ENTER_BINDER), rule_enter_binder, NULL},
+    {"leave the binder", JUMPS_AND_RETURNS, rule_leave_binder, NULL},
+    {"leave a stub", JUMPS_AND_RETURNS, rule_leave_stub, NULL}, /* plain */
+    {"the binder jumps", JUMPS_AND_RETURNS, rule_binder_jumps, NULL},
+
+    /* Returns and jumps that the innermost frames explain, unless the stack is no longer theirs. */
+    {"on another stack", JUMPS_AND_RETURNS, rule_other_stack, NULL},
+    {"a signal handler returns", ON(EFFECT_RETURN), rule_signal_handler_returns, NULL},
+    {"return", ON(EFFECT_RETURN), rule_return, NULL}, /* plain */
+    {"tail call", JUMPS, rule_tail_call, NULL},       /* plain */
+    {"jump within the function", JUMPS, rule_jump_within_function, misses_entry},
+    {"back from a cold part", JUMPS, rule_back_from_cold_part, NULL},
+    {"direct jump", JUMPS, rule_direct_jump, NULL},
+
+    /* Strays: the other returns and indirect jumps. The surer a sign, the earlier its rule. */
+    {"longjmp", ON(EFFECT_ON_OTHER_STACK), rule_longjmp, NULL},
+    {"exception", STRAYS, rule_exception, NULL},
+    {"resume a coroutine", ON(EFFECT_ON_OTHER_STACK), rule_resume_coroutine, NULL},
+    {"return further out", STRAYS, rule_return_further_out, NULL},
+    {"into a live function", STRAYS, rule_into_live_function, NULL},
+    {"unwind past the root", ON(EFFECT_ON_OTHER_STACK), rule_unwind_past_root, NULL},
+    {"new coroutine", ON(EFFECT_ON_OTHER_STACK), rule_new_coroutine, NULL},
+    {"other jump", JUMPS_AND_RETURNS, rule_other_jump, NULL},
+    {"lost return", ON(EFFECT_RETURN), rule_lost_return, NULL},
+
+    /* Tracing ends, or the kernel is entered, or both. */
+    {"end by a return", ON(EFFECT_END), rule_end_by_return, NULL},
+    {"leave a filter", ON(EFFECT_END), rule_leave_filter, NULL},
+    {"sigreturn", ON(EFFECT_ENTER) | ON(EFFECT_END), rule_sigreturn, NULL},
+    {"enter the kernel", ON(EFFECT_ENTER) | ON(EFFECT_END), rule_enter_kernel, NULL},
+
+    /* The kernel is left, or tracing begins. */
+    {"leave the kernel", ON(EFFECT_LEAVE), rule_leave_kernel, NULL},
+    {"callback", ON(EFFECT_BEGIN), rule_callback, NULL},
+    {"end a placeholder", ON(EFFECT_BEGIN), rule_end_placeholder, NULL},
+    {"begin anywhere", ON(EFFECT_BEGIN), rule_begin_anywhere, NULL},
+
+    /* Where that has led. */
+    {"new program", ON(EFFECT_COME_BACK), rule_new_program, NULL},
+    {"back to an unseen caller", ON(EFFECT_COME_BACK), rule_back_to_unseen_caller, NULL},
+    {"back as expected", ON(EFFECT_COME_BACK), rule_back_as_expected, NULL},
+    {"signal", ON(EFFECT_COME_BACK), rule_signal, NULL},
+    {"emulated call", ON(EFFECT_COME_BACK), rule_emulated_call, NULL},
+    {"back elsewhere", ON(EFFECT_COME_BACK), rule_back_elsewhere, NULL},
+
+    /* The threads of guests, and transactions. */
+    {"a guest pauses", ON(EFFECT_GUEST_PAUSES), rule_guest_pauses, NULL},
+    {"a guest resumes", ON(EFFECT_GUEST_RESUMES), rule_guest_resumes, NULL},
+    {"injected interrupt", ON(EFFECT_GUEST_RESUMES), rule_injected_interrupt, NULL},
+    {"find the place", ON(EFFECT_GUEST_RESUMES) | ON(EFFECT_ABORT), rule_find_place, NULL},
+
+    /* Branches out of missing code. */
+    {"unknown return", ON(EFFECT_UNKNOWN), rule_unknown_return, NULL},
+    {"unknown call", ON(EFFECT_UNKNOWN), rule_unknown_call, NULL},
+    {"unknown jump", ON(EFFECT_UNKNOWN), rule_unknown_jump, NULL},
+};
+
+const size_t stack_rule_count = COUNT_OF(stack_rules);
+
+_Static_assert(COUNT_OF(stack_rules) <= 64, "rules_follow() returns a bit for each rule");
+
+void rules_classify_edge(struct edge *edge)
+{
+    edge->effect = effect_of(edge);
+    edge->needs_stack = !(ON(edge->effect) & PLAIN_EFFECTS);
+    for (const struct stack_rule *rule = stack_rules; rule < stack_rules + stack_rule_count; rule++)
+        if (rule->claims && rule->effects & ON(edge->effect) && rule->claims(edge))
+            edge->needs_stack = true;
+}
+
+static u64 ask_rules(struct stack *stack, const struct branch_sample *sample)
+{
+    struct branch branch = {
+        .edge = sample->edge, .effect = sample->edge->effect, .last_exec = sample->last_exec};
+    enum rule_outcome outcome = RULE_DOES_NOT_APPLY;
+    u64 applied = 0;
+    for (size_t i = 0; i < stack_rule_count && outcome != RULE_SETTLES; i++) {
+        if (stack_rules[i].effects & ON(branch.effect)) {
+            outcome = stack_rules[i].apply(stack, &branch);
+            applied |= (u64)(outcome != RULE_DOES_NOT_APPLY) << i;
+        }
+    }
+    /* If the root has ended, the branch leads into its caller, unless tracing ends with it. */
+    if (stack_is_empty(stack) && branch.effect != EFFECT_END)
+        search_find_caller(stack, branch.edge);
+    return applied;
+}
+
+static void count_sample(struct stack *stack, const struct branch_sample *sample)
+{
+    stack->now.sample_id = sample->id;
+    tally_add(&stack->now.tally, sample->tally);
+}
+
+static u64 start_of_stretch(const struct edge *edge)
+{
+    const struct block *block = edge->key.block;
+    while (block && block->key.previous)
+        block = block->key.previous;
+    return block ? block->key.start : edge->key.ip;
+}
+
+/* With no frame to apply the rules to, a tree begins first. It does so before the sample, which it then
+ * holds. */
+static u64 follow_first(struct stack *stack, const struct branch_sample *sample)
+{
+    const struct edge *edge = sample->edge;
+    if (edge->effect == EFFECT_BEGIN) {
+        u64 applied = ask_rules(stack, sample);
+        count_sample(stack, sample);
+        return applied;
+    }
+    bool knows_source = edge->key.ip && (region_has_code(edge->key.region) || !stack->is_lost);
+    if (knows_source)
+        pick_up(stack, edge->function, start_of_stretch(edge), sample->last_exec);
+    else
+        pick_up(stack, edge->to_function, edge->key.to_ip, sample->last_exec);
+    count_sample(stack, sample);
+    return knows_source ? ask_rules(stack, sample) : 0;
+}
+
+u64 rules_follow(struct stack *stack, const struct branch_sample *sample)
+{
+    const struct edge *edge = sample->edge;
+    if (stack->is_lost && !region_has_code(edge->key.region) && !region_has_code(edge->key.to_region)) {
+        count_sample(stack, sample); /* it tells nothing, so the stack stays lost */
+        return 0;
+    }
+    if (edge->key.ip && stack_has_placeholder_on_top(stack))
+        stack_doubt(stack); /* tracing has begun again, and the sample that said so is missing */
+    if (stack_is_empty(stack))
+        return follow_first(stack, sample);
+    count_sample(stack, sample);
+    return ask_rules(stack, sample);
+}

@@ -1,0 +1,265 @@
+/*
+ * The stack rules for entering and leaving the kernel or a guest, and for what the kernel may do to a thread
+ * meanwhile. They hold whether or not the kernel is traced: if it is not, tracing ends at the entry, and a
+ * placeholder such as "[syscall]" stands for the kernel's frames until it begins again.
+ */
+#include "calls/rule.h"
+
+enum { SYSCALL_LENGTH = 2, LINUX_SYSCALL_VECTOR = 0x80 };
+
+/* ---- Entering ---- */
+
+static enum frame_kind kind_of_entry(const struct edge *edge)
+{
+    const struct block *block = edge->key.block;
+    bool is_int_80 = block && block->end == X86_INTERRUPT && block->vector == LINUX_SYSCALL_VECTOR &&
+                     edge->key.ip == block->last;
+    if (edge->key.type & BRANCH_VM_ENTRY)
+        return FRAME_VM;
+    return edge->key.type & BRANCH_SYSTEM || is_int_80 ? FRAME_SYSCALL : FRAME_INTERRUPT;
+}
+
+/*
+ *  f: syscall                   A system call, an interrupt or a VM entry begins a frame of its kind, which
+ *  L: ...                       should lead back to L. A guest's code is on the stacks of its own threads, so
+ *                               the host's thread gets a placeholder for it.
+ */
+enum rule_outcome rule_enter_kernel(struct stack *stack, struct branch *branch)
+{
+    const struct edge *edge = branch->edge;
+    enum frame_kind kind = kind_of_entry(edge);
+    u64 return_ip = branch->expected_ip                        ? branch->expected_ip
+                    : kind == FRAME_SYSCALL && edge->key.block ? edge->key.block->next
+                                                               : edge->return_ip;
+    if (branch->effect == EFFECT_END || kind == FRAME_VM)
+        stack_push_placeholder(stack, kind, edge->key.ip, return_ip);
+    else
+        stack_push(stack, edge->to_function, kind, edge->key.to_ip, return_ip);
+    return RULE_SETTLES;
+}
+
+/* ---- Leaving ---- */
+
+/* The frame of the system call, interrupt or guest that a branch returns from; or NO_FRAME. */
+static size_t search_entry(const struct stack *stack, const struct edge *edge)
+{
+    bool leaves_guest = edge->key.type & BRANCH_VM_EXIT;
+    for (size_t i = stack->frames.count; i-- > search_limit(stack, false);) {
+        const struct live_frame *frame = &stack->frames.items[i];
+        enum frame_kind kind = frame->head.kind;
+        bool is_entry = leaves_guest ? kind == FRAME_VM : kind == FRAME_SYSCALL || kind == FRAME_INTERRUPT;
+        bool is_in_doubt = i < stack->doubted.count;
+        if (is_entry && (!is_in_doubt || frame->head.return_ip == edge->key.to_ip))
+            return i;
+        if (!frame->is_kernel && !is_in_doubt && is_kernel_address(edge->key.ip))
+            break; /* the kernel was entered from this frame, unseen */
+    }
+    return NO_FRAME;
+}
+
+/* Ends the kernel's frames. Returns where their entry expected to lead; 0 if that was not seen. */
+static u64 end_kernel_frames(struct stack *stack, const struct edge *edge)
+{
+    size_t index = search_entry(stack, edge);
+    if (index != NO_FRAME) {
+        u64 expected = stack->frames.items[index].head.return_ip;
+        stack_return_from(stack, index, 0);
+        return expected;
+    }
+    while (!stack_is_empty(stack) && stack_top(stack)->is_kernel)
+        stack_pop(stack, stack->frames.count == stack->doubted.count + 1 ? 0 : FRAME_NO_RETURN);
+    return 0;
+}
+
+/*
+ *  f:     syscall               The innermost system call or interrupt ends, or for a VM exit the guest's
+ *  L:     ...                   frame, with any frames that the kernel has left above it. The rules for
+ *  entry: sysret -> L           coming back then look at where it has led.
+ */
+enum rule_outcome rule_leave_kernel(struct stack *stack, struct branch *branch)
+{
+    branch->expected_ip = end_kernel_frames(stack, branch->edge);
+    /* BTS shows user space only the way back from the kernel. And a VM exit always leads to its handler. */
+    bool was_unseen = !branch->expected_ip && branch->last_exec == stack->last_exec;
+    if (!stack_is_empty(stack) && (was_unseen || branch->edge->key.type & BRANCH_VM_EXIT))
+        return RULE_SETTLES;
+    branch->effect = EFFECT_COME_BACK;
+    return RULE_GOES_ON;
+}
+
+/*
+ *  entry: sysret -> (untraced)  Tracing ends with a return: to user space where only the kernel is traced, or
+ *  f:     ret -> (untraced)     out of an address filter. Frames end as usual, but no caller can be seen.
+ */
+enum rule_outcome rule_end_by_return(struct stack *stack, struct branch *branch)
+{
+    u32 type = branch->edge->key.type;
+    if (!(type & BRANCH_RETURN))
+        return RULE_DOES_NOT_APPLY;
+    if (type & (BRANCH_SYSTEM | BRANCH_INTERRUPT))
+        end_kernel_frames(stack, branch->edge);
+    else
+        plain_end_call(&stack_ops, stack);
+    if (stack_is_empty(stack))
+        stack_end_tree(stack);
+    return RULE_SETTLES;
+}
+
+/* ---- Coming back, to where `expected_ip` says or elsewhere ---- */
+
+/*
+ *  sh:    syscall (execve)      The thread comes back in another program, and the old frames are gone. The
+ * same entry: sysret -> _start      goes for a thread's first instruction, and wherever tracing had been
+ * paused.
+ */
+enum rule_outcome rule_new_program(struct stack *stack, struct branch *branch)
+{
+    const struct edge *edge = branch->edge;
+    u64 ip = edge->key.to_ip;
+    bool has_execed = notices_exec(stack, branch->last_exec, ip);
+    bool starts_thread = stack_is_empty(stack) && !is_kernel_address(ip) && surely_enters(edge);
+    if (ip == branch->expected_ip || !(has_execed || starts_thread || stack->common->has_pauses))
+        return has_execed ? RULE_GOES_ON : RULE_DOES_NOT_APPLY;
+    stack_end_all(stack);
+    stack_begin_tree(stack, edge->to_function, ip);
+    return RULE_SETTLES;
+}
+
+/*
+ *  entry: sysret -> read+20     The trace began within the kernel, so this is the first sight of the function
+ *                               that entered it.
+ */
+enum rule_outcome rule_back_to_unseen_caller(struct stack *stack, struct branch *branch)
+{
+    if (!stack_is_empty(stack))
+        return RULE_DOES_NOT_APPLY;
+    search_find_caller(stack, branch->edge);
+    return RULE_SETTLES;
+}
+
+/*
+ *  f:     syscall               Execution goes on where it left off, or at the system call itself, which the
+ *  L:     ...                   kernel has restarted.
+ *  entry: sysret -> L or L-2
+ */
+enum rule_outcome rule_back_as_expected(struct stack *stack, struct branch *branch)
+{
+    (void)stack;
+    u64 ip = branch->edge->key.to_ip;
+    bool is_expected = ip == branch->expected_ip || ip == branch->expected_ip - SYSCALL_LENGTH;
+    return is_expected ? RULE_SETTLES : RULE_DOES_NOT_APPLY;
+}
+
+/*
+ *  f:    (interrupt)            The kernel comes back to the start of a function in user space: a signal
+ *  L:    ...                    handler. Its frame remembers L, for sigreturn.
+ *  irq:  iret -> handler
+ */
+enum rule_outcome rule_signal(struct stack *stack, struct branch *branch)
+{
+    const struct edge *edge = branch->edge;
+    if (!edge->to_entry || is_kernel_address(edge->key.to_ip))
+        return RULE_DOES_NOT_APPLY;
+    stack_push(stack, edge->to_function, FRAME_SIGNAL, edge->key.to_ip, branch->expected_ip);
+    return RULE_SETTLES;
+}
+
+/*
+ *  f:    int3                   While the kernel patches a call in its own code, the place holds an INT3,
+ * whose trap: iret -> g              handler makes the call in its stead.
+ */
+enum rule_outcome rule_emulated_call(struct stack *stack, struct branch *branch)
+{
+    if (!branch->edge->to_entry)
+        return RULE_DOES_NOT_APPLY;
+    stack_push_unseen(stack, branch->edge->to_function, branch->edge->key.to_ip);
+    return RULE_SETTLES;
+}
+
+/*
+ *  f:     (page fault)          The kernel has moved execution, to the fix-up of a fault or for a debugger.
+ * If fault: iret -> main+40       that is within the running function, nothing changes.
+ */
+enum rule_outcome rule_back_elsewhere(struct stack *stack, struct branch *branch)
+{
+    if (!frame_runs(stack_top(stack), branch->edge->to_function))
+        search_find_place(stack, branch->edge);
+    return RULE_SETTLES;
+}
+
+/* ---- The end of a signal ---- */
+
+/*
+ *  handler:  ret -> restorer    A handler returns to a few instructions that nothing called, so this return
+ * is restorer: syscall            right wherever it leads.
+ */
+enum rule_outcome rule_signal_handler_returns(struct stack *stack, struct branch *branch)
+{
+    (void)branch;
+    const struct frame_head *called = plain_called(&stack_ops, stack);
+    if (called->kind != FRAME_SIGNAL)
+        return RULE_DOES_NOT_APPLY;
+    stack->resume_ip = called->return_ip;
+    plain_end_call(&stack_ops, stack);
+    return RULE_SETTLES;
+}
+
+/*
+ *  restorer: syscall            The first system call after a handler's return is sigreturn. It should lead
+ * to entry:    iret -> L          where the signal came, and not to its own next instruction.
+ */
+enum rule_outcome rule_sigreturn(struct stack *stack, struct branch *branch)
+{
+    if (!stack->resume_ip || kind_of_entry(branch->edge) != FRAME_SYSCALL)
+        return RULE_DOES_NOT_APPLY;
+    branch->expected_ip = stack->resume_ip;
+    stack->resume_ip = 0;
+    return RULE_GOES_ON;
+}
+
+/* ---- The threads of a guest ---- */
+
+/*
+ *  f: cpuid (VM exit)           To a guest's thread, a VM exit is only a pause. Its place is kept for the
+ * next VM entry.
+ */
+enum rule_outcome rule_guest_pauses(struct stack *stack, struct branch *branch)
+{
+    stack->resume_ip = branch->edge->key.ip;
+    return RULE_SETTLES;
+}
+
+/*
+ *  f: cpuid (VM exit)           The guest goes on where it paused, or one instruction later if the host has
+ *  L: (VM entry)                done that for it. Any other place is left to the next rules.
+ */
+enum rule_outcome rule_guest_resumes(struct stack *stack, struct branch *branch)
+{
+    branch->expected_ip = stack->resume_ip;
+    stack->resume_ip = 0;
+    return branch->edge->key.to_ip - branch->expected_ip <= X86_LONGEST_INSTRUCTION ? RULE_SETTLES
+                                                                                    : RULE_GOES_ON;
+}
+
+/*
+ *  f:   (VM exit)               The host has injected an interrupt, so the guest resumes at the start of its
+ *  irq: (VM entry)              handler.
+ */
+enum rule_outcome rule_injected_interrupt(struct stack *stack, struct branch *branch)
+{
+    const struct edge *edge = branch->edge;
+    if (!edge->to_entry)
+        return RULE_DOES_NOT_APPLY;
+    stack_push(stack, edge->to_function, FRAME_INTERRUPT, edge->key.to_ip, branch->expected_ip);
+    return RULE_SETTLES;
+}
+
+/*
+ *  f: xbegin L; call g          An aborted transaction undoes the calls within it, and a guest can be resumed
+ *  g: (abort) -> L              anywhere. Only the target tells which frame goes on.
+ */
+enum rule_outcome rule_find_place(struct stack *stack, struct branch *branch)
+{
+    search_find_place(stack, branch->edge);
+    return RULE_SETTLES;
+}

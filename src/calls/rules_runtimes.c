@@ -1,0 +1,192 @@
+/*
+ * The stack rules for what a language's runtime does: leaving many frames at once (longjmp, exceptions) and
+ * changing stacks (coroutines). All of these load the stack pointer and then jump or return. So the target
+ * has to tell them apart, and in the table the surer signs come first.
+ *
+ * A runtime with a way of its own gets a function here, its name in rule.h, and a row in rules.c.
+ */
+#include "calls/rule.h"
+
+static bool is_on_other_stack(const struct branch *branch)
+{
+    return branch->effect == EFFECT_ON_OTHER_STACK;
+}
+
+static bool is_return(const struct branch *branch)
+{
+    return branch->edge->effect == EFFECT_RETURN;
+}
+
+/* ---- Noting what is to come ---- */
+
+/*
+ *  f: mov 48(%rdi),%rsp         The frame is marked at its next branch of any kind, since the jump or return
+ *     test %eax,%eax; jz L      that makes use of the new stack may come some branches later.
+ */
+enum rule_outcome rule_load_stack_pointer(struct stack *stack, struct branch *branch)
+{
+    const struct block *block = branch->edge->key.block;
+    if (!block || !block->loads_stack_pointer)
+        return RULE_DOES_NOT_APPLY;
+    stack_top(stack)->has_moved_stack = true;
+    return RULE_GOES_ON;
+}
+
+/*
+ *  f: mov 48(%rdi),%rsp         This is that jump or return. It is not a plain one, wherever it leads, so it
+ *     jmp *%rdx                 is passed on to the rules below, which may search the whole stack for it.
+ */
+enum rule_outcome rule_other_stack(struct stack *stack, struct branch *branch)
+{
+    if (!stack_top(stack)->has_moved_stack || !is_indirect(branch->edge))
+        return RULE_DOES_NOT_APPLY;
+    stack_top(stack)->has_moved_stack = false;
+    branch->effect = EFFECT_ON_OTHER_STACK;
+    return RULE_GOES_ON;
+}
+
+/*
+ *  main: call setjmp            For as long as main's frame lives, a longjmp may lead to L.
+ *  L:    ...
+ */
+enum rule_outcome rule_setjmp(struct stack *stack, struct branch *branch)
+{
+    const struct edge *edge = branch->edge;
+    if (!edge->to_symbol || !edge->to_symbol->is_setjmp)
+        return RULE_DOES_NOT_APPLY;
+    struct setjmp_mark mark = {.frame = stack->frames.count - 1, .ip = edge->return_ip};
+    for (size_t at = stack->setjmps.count; at && stack->setjmps.items[at - 1].frame == mark.frame; at--)
+        if (stack->setjmps.items[at - 1].ip == mark.ip)
+            return RULE_GOES_ON; /* a loop must not pile marks up */
+    VEC_PUSH(&stack->setjmps, mark);
+    return RULE_GOES_ON;
+}
+
+/* ---- Leaving many frames at once ---- */
+
+/*
+ *  main: call setjmp            The jump lands just after a call to setjmp that a live frame made. The frames
+ *  L:    ...                    above that one have been abandoned.
+ *  deep: mov 48(%rdi),%rsp
+ *        jmp *%rdx -> L
+ */
+enum rule_outcome rule_longjmp(struct stack *stack, struct branch *branch)
+{
+    for (size_t i = stack->setjmps.count; i-- > 0;)
+        if (stack->setjmps.items[i].ip == branch->edge->key.to_ip)
+            return go_on_in(stack, stack->setjmps.items[i].frame);
+    return RULE_DOES_NOT_APPLY;
+}
+
+/* Whether the LSDA gives the edge's target as the landing pad of the call that began `callee`. */
+static bool is_landing_pad_of(const struct live_frame *callee, const struct edge *edge)
+{
+    const struct region *region = edge->key.to_region;
+    /* An interrupted instruction has not run; a call has, and is the one before its return address. */
+    u64 after = callee->head.return_ip + (callee->head.kind == FRAME_SIGNAL);
+    return region && callee->head.kind != FRAME_JUMP && after > region->start && after <= region->end &&
+           image_landing_pad(region->image, region_offset_of(region, after)) ==
+               region_offset_of(region, edge->key.to_ip);
+}
+
+/*
+ *  f:      call g               An exception lands in f. A function can be on the stack many times, so its
+ *  pad:    ...                  table of landing pads (the LSDA) tells which of its calls under way has
+ *  unwind: mov %rcx,%rsp        this one.
+ *          jmp *%rdx -> pad
+ */
+enum rule_outcome rule_exception(struct stack *stack, struct branch *branch)
+{
+    const struct live_frame *frames = stack->frames.items;
+    for (size_t i = stack->frames.count - 1; i-- > search_limit(stack, is_on_other_stack(branch));)
+        if (frame_runs(&frames[i], branch->edge->to_function) &&
+            is_landing_pad_of(&frames[i + 1], branch->edge))
+            return go_on_in(stack, i);
+    return RULE_DOES_NOT_APPLY;
+}
+
+/*
+ *  main: call f                 The target is the return address of a frame further out, which ends. It
+ * counts L:    ...                    as having returned if this is a return, or a jump that skips at most
+ * one f:    call g                 frame, as a function does that pops its return address and jumps to it. g:
+ * add $8,%rsp; ret -> L
+ */
+enum rule_outcome rule_return_further_out(struct stack *stack, struct branch *branch)
+{
+    size_t index = search_returning_to(stack, branch->edge->key.to_ip, is_on_other_stack(branch));
+    if (index == NO_FRAME)
+        return RULE_DOES_NOT_APPLY;
+    bool is_seen = is_return(branch) || index + 2 >= stack->frames.count;
+    stack_return_from(stack, index, is_seen ? 0 : FRAME_NO_RETURN);
+    return RULE_SETTLES;
+}
+
+/*
+ *  f:    call g                 The target is in the middle of a function that has a live frame, as with
+ *  L:    ...                    __builtin_longjmp or a goto out of a nested function. With no better sign,
+ *  deep: jmp *%rax -> L+8       the innermost such frame goes on.
+ */
+enum rule_outcome rule_into_live_function(struct stack *stack, struct branch *branch)
+{
+    if (surely_enters(branch->edge))
+        return RULE_DOES_NOT_APPLY;
+    return go_on_in(stack, search_running(stack, branch->edge->to_function, is_on_other_stack(branch)));
+}
+
+static struct shelf *shelf_of(struct stack *stack)
+{
+    return saved_stacks_shelf(&stack->common->saved, stack->process);
+}
+
+/*
+ *  deep: mov 48(%rdi),%rsp      The jump is into the middle of a function without a frame, and the process
+ * has jmp *%rdx -> main+40   no coroutines. So it is a longjmp or an exception to a frame from before the
+ *                               trace began, which is a caller of all so far.
+ */
+enum rule_outcome rule_unwind_past_root(struct stack *stack, struct branch *branch)
+{
+    if (is_return(branch) || branch->edge->to_entry || !shelf_is_empty(shelf_of(stack)))
+        return RULE_DOES_NOT_APPLY;
+    stack_go_on_in(stack, stack->doubted.count);
+    stack_pop(stack, FRAME_NO_RETURN);
+    stack->tree.candidates.list.count = 0;
+    search_find_caller(stack, branch->edge);
+    return RULE_SETTLES;
+}
+
+/* ---- Changing stacks ---- */
+
+/* Puts the stack aside, and begins a tree at the branch's target. */
+static enum rule_outcome switch_stacks(struct stack *stack, const struct branch *branch)
+{
+    const struct edge *edge = branch->edge;
+    struct shelf *shelf = shelf_of(stack);
+    shelf_put(shelf, &stack->tree.candidates, stack_save(stack));
+    stack_end_tree(stack); /* first, so that its frames end with this sample */
+    stack_end_all(stack);
+    stack_begin_tree(stack, edge->to_function, edge->key.to_ip);
+    candidates_add_waiting(&stack->tree.candidates, shelf, edge->key.to_ip, is_return(branch));
+    return RULE_SETTLES;
+}
+
+/*
+ *  a:    call swap              A stack that was put aside waits to go on at L. This comes before the rules
+ *  L:    ...                    that look for L on the running stack, since coroutines that run the same code
+ *  swap: mov (%rsi),%rsp        all have a frame that returns there.
+ *        ret -> L
+ */
+enum rule_outcome rule_resume_coroutine(struct stack *stack, struct branch *branch)
+{
+    bool is_waited_for =
+        shelf_waits_for(shelf_of(stack), &stack->tree.candidates, branch->edge->key.to_ip, is_return(branch));
+    return is_waited_for ? switch_stacks(stack, branch) : RULE_DOES_NOT_APPLY;
+}
+
+/*
+ *  swap: mov (%rsi),%rsp        Nothing that is known waits at the target: a coroutine starts, or one resumes
+ *        ret -> body            that was last seen before the trace began.
+ */
+enum rule_outcome rule_new_coroutine(struct stack *stack, struct branch *branch)
+{
+    return switch_stacks(stack, branch);
+}

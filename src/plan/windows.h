@@ -1,0 +1,13 @@
+/*
+ * Applies --time and --shard to a recording's pieces. With a clock both become windows of time, so that every
+ * run is in exactly one shard, wherever the pieces end. Without one, a shard is a range of whole pieces.
+ */
+#pragma once
+
+#include "plan/piece.h"
+
+/* Sets the setup's `windows`. In both functions, `pieces` are all of the recording's, by `earliest`. */
+void windows_set(struct setup *setup, const piece_list *pieces);
+
+/* The first piece of a shard, which is from 0. Shards have about as much trace each, not as much time. */
+size_t windows_first_of_shard(const piece_list *pieces, u32 shard, u32 shard_count);

@@ -1,0 +1,123 @@
+#include "pt/format.h"
+
+#include "perfdata/clock.h"
+#include "perfdata/facts.h"
+#include "perfdata/settings.h"
+#include "pt/decoder.h"
+#include "pt/errata.h"
+#include "pt/guest_scan.h"
+#include "pt/overlap.h"
+#include "pt/print.h"
+#include "pt/reader.h"
+
+/* ---- Settings ---- */
+
+static bool has_clock(const struct recording *recording)
+{
+    return recording_trace_settings(recording)->has_tsc && recording_clock(recording)->is_known;
+}
+
+static u64 to_ns(const void *clock, u64 tsc)
+{
+    return tsc_to_ns(clock, tsc);
+}
+
+/* Old recordings lack it. The TSC ticks at this many times the bus clock of 100 MHz. */
+static u32 non_turbo_ratio(const struct trace_settings *trace, const struct tsc_clock *clock)
+{
+    if (trace->max_non_turbo_ratio || !clock->is_known)
+        return trace->max_non_turbo_ratio;
+    return (u32)((ns_to_tsc(clock, clock->zero + 1000) + 50) / 100);
+}
+
+static void *make_settings(const struct decoder_options *options)
+{
+    const struct trace_settings *trace = recording_trace_settings(options->recording);
+    const struct tsc_clock *clock = recording_clock(options->recording);
+    const struct recording_facts *facts = recording_facts(options->recording);
+    struct pt_settings *settings = mem_alloc(1, sizeof *settings);
+    *settings =
+        (struct pt_settings){.clock = {.mtc_period = trace->mtc_period,
+                                       .tsc_ctc_numerator = trace->has_mtc ? trace->tsc_ctc_numerator : 0,
+                                       .tsc_ctc_denominator = trace->tsc_ctc_denominator,
+                                       .non_turbo_ratio = non_turbo_ratio(trace, clock)},
+                             .to_ns = has_clock(options->recording) ? to_ns : NULL,
+                             .clock_context = clock,
+                             .guest_offsets = options->guest_offsets,
+                             .errata = pt_errata(facts->cpu_family, facts->cpu_model),
+                             .depth = options->depth,
+                             .no_return_compression = trace->no_return_compression,
+                             .has_event_trace = trace->has_event_trace};
+    return settings;
+}
+
+/* ---- Sync points ---- */
+
+/* The host's TSC by a PSB+ alone; 0 if it does not tell for sure. */
+static u64 tsc_of(const struct pt_settings *settings, const struct pt_status *status, u64 reference_tsc)
+{
+    u64 offset = 0;
+    if (!status->tsc.type || (status->vmcs.type && !status->pip.type))
+        return 0;
+    if (status->pip.payload & 1 && !guest_offset_find(settings->guest_offsets, status->vmcs.payload, &offset))
+        return 0;
+    return pt_extend_tsc(status->tsc.payload - offset, reference_tsc);
+}
+
+static bool read_sync_point(const void *context, const u8 *bytes, size_t size, u64 reference_tsc,
+                            struct sync_point *point)
+{
+    enum { LONGEST_PSB_PLUS = 512 }; /* a real one has a few dozen bytes, and some padding */
+    const struct pt_settings *settings = context;
+    struct pt_reader reader = {.bytes = bytes,
+                               .at = PT_PSB_SIZE,
+                               .size = min_u64(size, LONGEST_PSB_PLUS),
+                               .errata = settings->errata};
+    struct pt_status status = pt_read_status(&reader);
+    *point = (struct sync_point){.size = reader.at, .tsc = tsc_of(settings, &status, reference_tsc)};
+    return status.end == PT_PSBEND;
+}
+
+static u64 first_tsc(const void *context, const u8 *bytes, size_t size, u64 reference_tsc)
+{
+    const struct pt_settings *settings = context;
+    struct pt_reader reader = {.bytes = bytes, .size = size, .errata = settings->errata};
+    for (struct pt_packet packet; (packet = pt_read(&reader)).type != PT_TRUNCATED;) {
+        if (packet.type == PT_TSC)
+            return pt_extend_tsc(packet.payload, reference_tsc);
+        if (packet.type == PT_PSB) {
+            struct pt_status status = pt_read_status(&reader);
+            return tsc_of(settings, &status, reference_tsc);
+        }
+    }
+    return 0;
+}
+
+/* ---- The table ---- */
+
+static void find_guest_clocks(const void *settings, const struct extent *extents, size_t count,
+                              guest_clock_list *clocks)
+{
+    pt_find_guest_clocks(settings, extents, count, clocks);
+}
+
+static void decode(const void *settings, const struct piece_bytes *piece, const struct decoder_tools *tools)
+{
+    pt_decode(settings, piece, tools);
+}
+
+const struct trace_format pt_format = {
+    .has_clock = has_clock,
+    .make_settings = make_settings,
+    .find_overlap = pt_find_overlap,
+    .find_guest_clocks = find_guest_clocks,
+    .sync_point_name = "PSB",
+    .lacks_sync_point = "the trace goes on for megabytes without a PSB",
+    .find_sync_point = pt_find_psb,
+    .read_sync_point = read_sync_point,
+    .first_tsc = first_tsc,
+    .preview_size = PT_PREVIEW_SIZE,
+    .cache_size = sizeof(struct pt_jump_cache),
+    .decode = decode,
+    .print = pt_print_packet,
+};
