@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include "base/text.h"
+#include "base/utf8.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -29,7 +29,7 @@ static size_t append_printable(char *line, size_t length, size_t room, const cha
 {
     static const char digits[] = "0123456789abcdef";
     for (size_t left = strlen(text); left && length + sizeof "\\xff" <= room;) {
-        size_t used = text_safe_prefix(text, min_u64(left, room - length));
+        size_t used = utf8_printable_prefix(text, min_u64(left, room - length));
         memcpy(line + length, text, used);
         length += used;
         if (!used) {

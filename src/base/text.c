@@ -1,55 +1,14 @@
 #include "base/text.h"
 
+#include "base/utf8.h"
+
 #include <inttypes.h>
 #include <string.h>
-
-size_t text_decode(const char *text, size_t size, u32 *character)
-{
-    static const u32 lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    u8 lead = (u8)text[0];
-    *character = lead;
-    if (lead < 0x80)
-        return 1;
-    size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    if (lead < 0xc0 || lead > 0xf4 || length > size)
-        return 0;
-    u32 value = lead & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (((u8)text[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | ((u8)text[i] & 0x3f);
-    }
-    bool is_surrogate = value >= 0xd800 && value <= 0xdfff;
-    if (value < lowest[length] || value > 0x10ffff || is_surrogate)
-        return 0;
-    *character = value;
-    return length;
-}
-
-static bool is_control(u32 character)
-{
-    bool moves_text =
-        (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
-    return character < ' ' || (character >= 0x7f && character <= 0x9f) || moves_text;
-}
-
-size_t text_safe_prefix(const char *text, size_t size)
-{
-    size_t at = 0;
-    while (at < size) {
-        u32 character;
-        size_t length = text_decode(text + at, size - at, &character);
-        if (!length || is_control(character))
-            break;
-        at += length;
-    }
-    return at;
-}
 
 void text_print_bytes(FILE *stream, const char *text, size_t size)
 {
     for (size_t at = 0; at < size;) {
-        size_t length = text_safe_prefix(text + at, size - at);
+        size_t length = utf8_printable_prefix(text + at, size - at);
         fwrite(text + at, 1, length, stream);
         at += length;
         if (at < size)
@@ -67,7 +26,7 @@ static size_t valid_prefix(const char *text, size_t size)
     size_t at = 0;
     u32 character;
     for (size_t length = 1; at < size && length; at += length)
-        length = (u8)text[at] < 0x80 ? 1 : text_decode(text + at, size - at, &character);
+        length = (u8)text[at] < 0x80 ? 1 : utf8_decode(text + at, size - at, &character);
     return at;
 }
 
@@ -93,7 +52,7 @@ char *text_repair(const char *text, size_t size)
 
 char *text_escape_bytes(const char *text, size_t size)
 {
-    return escape_between(text, size, text_safe_prefix);
+    return escape_between(text, size, utf8_printable_prefix);
 }
 
 char *text_escape(const char *text)

@@ -42,19 +42,11 @@ static inline int path_dir_length(const char *path)
 }
 
 /*
- * The length of the UTF-8 character that `text` begins with, or 0 if it is invalid or cut short. `size` is
- * at least 1. Async-signal-safe.
- */
-size_t text_decode(const char *text, size_t size, u32 *character);
-
-/*
  * Control characters (C0 with newline and tab, DEL, C1, and those that reorder or break a line) and bytes
  * that are not UTF-8 come out as \xNN. All else is unchanged.
  */
 void text_print(FILE *stream, const char *text);
 void text_print_bytes(FILE *stream, const char *text, size_t size);
-/* How many of the first bytes would come out unchanged. Async-signal-safe. */
-size_t text_safe_prefix(const char *text, size_t size);
 /* What text_print() would print, as a string to free(). */
 char *text_escape(const char *text) NEVER_NULL;
 char *text_escape_bytes(const char *text, size_t size) NEVER_NULL;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/vec.h"
-#include "btree/batch.h"
 #include "btree/file_pages.h"
 #include "btree/page.h"
 

@@ -3,6 +3,7 @@
  * rowid, and the record: a header (its own size and a serial type for each value), then the values.
  * Everything is written back to front, which lets an integer of any width be a single store.
  */
+#include "btree/batch.h"
 #include "btree/batch_pages.h"
 
 #include <assert.h>

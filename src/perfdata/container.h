@@ -1,7 +1,7 @@
 /* The frame of a recording: its header, where attrs and features lie, and its runs of records. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "perfdata/layout.h"
 #include "perfdata/section.h"
 
 enum feature {

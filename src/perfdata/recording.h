@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/problem.h"
+#include "perfdata/layout.h"
 
 struct recording;
 
@@ -35,17 +36,6 @@ const problem_list *recording_problems(const struct recording *recording);
 
 /* The path of kcore_dir (guest_pid -1) or kcore_dir__PID in a directory recording; NULL if it has none. */
 const char *recording_kcore_dir(const struct recording *recording, i32 guest_pid);
-
-/* How the recording is stored. */
-struct recording_layout {
-    bool is_pipe_mode, is_directory;
-    bool is_cut; /* it ends early, or its recorder never finished it */
-    size_t file_count;
-    u64 file_bytes;
-    u64 packed_bytes, unpacked_bytes; /* of compressed records */
-    u64 trace_bytes;
-    u64 record_count;
-};
 
 const struct recording_layout *recording_layout(const struct recording *recording);
 /* Whether it pays to release its pages once they are read. */

@@ -1,6 +1,7 @@
 #include "report/markup.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 #include <string.h>
 
@@ -38,7 +39,7 @@ static size_t print_first(FILE *out, enum markup markup, const char *text)
 void markup_print(FILE *out, enum markup markup, const char *text)
 {
     size_t size = strlen(text);
-    char *escaped = text_safe_prefix(text, size) < size ? text_escape(text) : NULL;
+    char *escaped = utf8_printable_prefix(text, size) < size ? text_escape(text) : NULL;
     for (const char *at = escaped ? escaped : text; *at;)
         at += print_first(out, markup, at);
     free(escaped);

@@ -1,7 +1,7 @@
 /* Arguments of the form NAME=VALUE. They reach SQL only as bound values. */
 #pragma once
 
-#include "report/query_run.h"
+#include "report/query_request.h"
 
 /* The value last given for a name, or NULL. */
 const char *query_argument(const struct query_request *request, const char *name);

@@ -1,14 +1,7 @@
 /* Runs a query: checks that the database can answer it, binds the arguments and prints the rows. */
 #pragma once
 
-#include "report/rows.h"
-
-struct query_request {
-    const struct query *query;
-    char **arguments; /* each NAME=VALUE */
-    size_t argument_count;
-    enum rows_format format;
-};
+#include "report/query_request.h"
 
 enum query_outcome {
     QUERY_ANSWERED,

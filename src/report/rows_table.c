@@ -2,6 +2,7 @@
 #include "report/rows_table.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "report/database.h"
 
 #include <locale.h>
@@ -77,7 +78,7 @@ static size_t width_of(const char *text)
     size_t width = 0;
     for (size_t left = strlen(text), size; left; text += size, left -= size) {
         u32 character = 0;
-        size = max_u64(1, text_decode(text, left, &character));
+        size = max_u64(1, utf8_decode(text, left, &character));
         int cells = wcwidth((wchar_t)character);
         width += cells < 0 ? 1 : (size_t)cells;
     }

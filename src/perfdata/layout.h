@@ -1,0 +1,14 @@
+/* How a recording is stored: its form and its sizes, for `pt2db info` and for messages. */
+#pragma once
+
+#include "base/types.h"
+
+struct recording_layout {
+    bool is_pipe_mode, is_directory;
+    bool is_cut; /* it ends early, or its recorder never finished it */
+    size_t file_count;
+    u64 file_bytes;
+    u64 packed_bytes, unpacked_bytes; /* of compressed records */
+    u64 trace_bytes;
+    u64 record_count;
+};
