@@ -52,9 +52,9 @@ void fatal_from_signal(const char *subject, const char *cause)
 
     char line[8192];
     size_t length = 0;
-    const char *parts[] = {"pt2db: ", subject, *subject ? ": " : "", cause};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        length = append_printable(line, length, sizeof line - 1, parts[i]);
+    const char *texts[] = {"pt2db: ", subject, *subject ? ": " : "", cause};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        length = append_printable(line, length, sizeof line - 1, texts[i]);
     line[length++] = '\n';
 
     void (*cleanup)(void) = fatal_cleanup;

@@ -94,7 +94,7 @@ bool write_all_at(int descriptor, u64 offset, const void *bytes, size_t size)
     return true;
 }
 
-static bool is_better_read(size_t size)
+static bool should_copy(size_t size)
 {
     pthread_mutex_lock(&lock);
     size_t count = mappings.count;
@@ -124,7 +124,7 @@ bool file_map_descriptor(struct mapped_file *file, int descriptor, const char *n
     *file = (struct mapped_file){.bytes = (const u8 *)""};
     if (!status.st_size)
         return true;
-    if (is_better_read((size_t)status.st_size))
+    if (should_copy((size_t)status.st_size))
         return read_whole(file, descriptor, (size_t)status.st_size, name, error);
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED) {

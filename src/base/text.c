@@ -5,20 +5,20 @@
 #include <inttypes.h>
 #include <string.h>
 
-void text_print_bytes(FILE *stream, const char *text, size_t size)
+void text_print_bytes(FILE *out, const char *text, size_t size)
 {
     for (size_t at = 0; at < size;) {
         size_t length = utf8_printable_prefix(text + at, size - at);
-        fwrite(text + at, 1, length, stream);
+        fwrite(text + at, 1, length, out);
         at += length;
         if (at < size)
-            fprintf(stream, "\\x%02x", (u8)text[at++]);
+            fprintf(out, "\\x%02x", (u8)text[at++]);
     }
 }
 
-void text_print(FILE *stream, const char *text)
+void text_print(FILE *out, const char *text)
 {
-    text_print_bytes(stream, text, strlen(text));
+    text_print_bytes(out, text, strlen(text));
 }
 
 static size_t valid_prefix(const char *text, size_t size)

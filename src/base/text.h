@@ -45,8 +45,8 @@ static inline int path_dir_length(const char *path)
  * Control characters (C0 with newline and tab, DEL, C1, and those that reorder or break a line) and bytes
  * that are not UTF-8 come out as \xNN. All else is unchanged.
  */
-void text_print(FILE *stream, const char *text);
-void text_print_bytes(FILE *stream, const char *text, size_t size);
+void text_print(FILE *out, const char *text);
+void text_print_bytes(FILE *out, const char *text, size_t size);
 /* What text_print() would print, as a string to free(). */
 char *text_escape(const char *text) NEVER_NULL;
 char *text_escape_bytes(const char *text, size_t size) NEVER_NULL;

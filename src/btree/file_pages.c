@@ -26,15 +26,15 @@ u32 btree_file_take_pages(struct btree_file *file, u64 count)
     return (u32)first;
 }
 
-static void write_run(struct btree_file *file, u64 first, const struct page *pages, size_t count)
+static void write_adjacent(struct btree_file *file, u64 first, const struct page *pages, size_t count)
 {
     sink_write(file->sink, (first - 1) * BTREE_PAGE_SIZE, pages, count * BTREE_PAGE_SIZE);
 }
 
 void btree_file_write_pages(struct btree_file *file, u32 first, const struct page *pages, size_t count)
 {
-    size_t in_one_run = first < LOCK_BYTE_PAGE ? min_u64(count, LOCK_BYTE_PAGE - first) : count;
-    write_run(file, first, pages, in_one_run);
-    if (in_one_run < count)
-        write_run(file, LOCK_BYTE_PAGE + 1, pages + in_one_run, count - in_one_run);
+    size_t adjacent = first < LOCK_BYTE_PAGE ? min_u64(count, LOCK_BYTE_PAGE - first) : count;
+    write_adjacent(file, first, pages, adjacent);
+    if (adjacent < count)
+        write_adjacent(file, LOCK_BYTE_PAGE + 1, pages + adjacent, count - adjacent);
 }

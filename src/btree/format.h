@@ -24,10 +24,10 @@ struct page {
     u8 bytes[BTREE_PAGE_SIZE];
 };
 
-/* The page that is `steps` usable pages further on. */
-static inline u64 page_number_after(u64 number, u64 steps)
+/* The page that is `count` usable pages further on. */
+static inline u64 page_number_after(u64 number, u64 count)
 {
-    return number + steps + (number < LOCK_BYTE_PAGE && number + steps >= LOCK_BYTE_PAGE);
+    return number + count + (number < LOCK_BYTE_PAGE && number + count >= LOCK_BYTE_PAGE);
 }
 
 static inline void store_be16(u8 *at, u16 value)

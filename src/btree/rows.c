@@ -50,12 +50,12 @@ static struct value_form value_form_of(const struct btree_value *value)
     return (struct value_form){base + 2 * (u64)value->size, value->size};
 }
 
-struct record {
+struct row_record {
     const struct btree_value *values;
     size_t count, header_size, size;
 };
 
-static struct record measure_record(const struct btree_value *values, size_t count)
+static struct row_record measure_record(const struct btree_value *values, size_t count)
 {
     size_t types_size = 0, values_size = 0;
     for (size_t i = 0; i < count; i++) {
@@ -65,10 +65,10 @@ static struct record measure_record(const struct btree_value *values, size_t cou
     }
     /* The header's size counts the varint that states it. */
     size_t header_size = types_size + varint_size(types_size + varint_size(types_size));
-    return (struct record){values, count, header_size, header_size + values_size};
+    return (struct row_record){values, count, header_size, header_size + values_size};
 }
 
-static u8 *prepend_record(u8 *end, const struct record *record)
+static u8 *prepend_record(u8 *end, const struct row_record *record)
 {
     for (size_t i = record->count; i--;) {
         const struct btree_value *value = &record->values[i];
@@ -90,14 +90,14 @@ static size_t add_overflow_pages(struct btree_batch *batch, const u8 *bytes, siz
     VEC_RESERVE(&batch->overflow_pages, count);
     for (size_t done = 0; done < size; done += OVERFLOW_CAPACITY) {
         u8 *content = batch->overflow_pages.items[batch->overflow_pages.count++].bytes + PAGE_NUMBER_SIZE;
-        size_t part = min_u64(size - done, OVERFLOW_CAPACITY);
-        memcpy(content, bytes + done, part);
-        memset(content + part, 0, OVERFLOW_CAPACITY - part);
+        size_t filled = min_u64(size - done, OVERFLOW_CAPACITY);
+        memcpy(content, bytes + done, filled);
+        memset(content + filled, 0, OVERFLOW_CAPACITY - filled);
     }
     return count;
 }
 
-static void add_overflowing_row(struct btree_batch *batch, i64 rowid, const struct record *record)
+static void add_overflowing_row(struct btree_batch *batch, i64 rowid, const struct row_record *record)
 {
     size_t room = record->size + sizeof(u64); /* for what prepend_integer() spoils */
     VEC_RESERVE(&batch->record, room);
@@ -120,7 +120,7 @@ static void add_overflowing_row(struct btree_batch *batch, i64 rowid, const stru
 void btree_batch_add_row(struct btree_batch *batch, i64 rowid, const struct btree_value *values, size_t count)
 {
     assert(count);
-    struct record record = measure_record(values, count);
+    struct row_record record = measure_record(values, count);
     if (record.size > MOST_IN_LEAF) {
         add_overflowing_row(batch, rowid, &record);
         return;
@@ -189,7 +189,7 @@ void btree_batch_add_id_and_integers(struct btree_batch *batch, i64 rowid, const
 
 enum {
     COLUMN_HEADER_SIZE = 2,
-    ROWIDS_IN_STRETCH = 128, /* that differ only in the last byte of their varint */
+    ROWIDS_IN_GROUP = 128, /* that differ only in the last byte of their varint */
 };
 
 /* All of a cell that comes before its value, as the big-endian halves of a 16-byte number. */
@@ -208,7 +208,7 @@ static struct cell_prefix column_cell_prefix(i64 rowid, struct integer_form form
     return (struct cell_prefix){be64toh(halves[0]), be64toh(halves[1]), (size_t)(end - start)};
 }
 
-static void fill_stretch(u8 *end, struct cell_prefix prefix, const u32 *values, size_t count, size_t width)
+static void fill_group(u8 *end, struct cell_prefix prefix, const u32 *values, size_t count, size_t width)
 {
     const u64 next_rowid = 1 << 8 * COLUMN_HEADER_SIZE;
     for (size_t i = 0; i < count; i++, prefix.low += next_rowid) {
@@ -231,12 +231,11 @@ void btree_batch_add_column(struct btree_batch *batch, i64 first_rowid, const u3
         if (!page_has_room(&batch->leaf, cell_size))
             btree_batch_turn_page(batch);
 
-        size_t stretch = min_u64(count - done, ROWIDS_IN_STRETCH - (u64)rowid % ROWIDS_IN_STRETCH);
-        if (stretch * (cell_size + CELL_POINTER_SIZE) > batch->leaf.room)
-            stretch = batch->leaf.room / (cell_size + CELL_POINTER_SIZE);
-        fill_stretch(page_add_cells(&batch->leaf, stretch, cell_size), prefix, values + done, stretch,
-                     form.width);
-        batch->last_rowid = rowid + (i64)(stretch - 1);
-        done += stretch;
+        size_t group = min_u64(count - done, ROWIDS_IN_GROUP - (u64)rowid % ROWIDS_IN_GROUP);
+        if (group * (cell_size + CELL_POINTER_SIZE) > batch->leaf.room)
+            group = batch->leaf.room / (cell_size + CELL_POINTER_SIZE);
+        fill_group(page_add_cells(&batch->leaf, group, cell_size), prefix, values + done, group, form.width);
+        batch->last_rowid = rowid + (i64)(group - 1);
+        done += group;
     }
 }

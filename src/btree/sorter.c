@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "btree/scratch.h"
+#include "btree/scratch_array.h"
 
 #include <assert.h>
 #include <stdatomic.h>
@@ -22,16 +22,16 @@
  */
 enum {
     MEMORY_BLOCK_ROWS = 16 << 10,
-    MEMORY_SHARE_ROWS = 8,
+    MEMORY_BUCKET_ROWS = 8,
     FILE_BLOCK_ROWS = 256 << 10,
-    FILE_SHARE_ROWS = 128,
+    FILE_BUCKET_ROWS = 128,
     FILE_FEWEST_BLOCKS = 16,
-    MOST_SHARES = 1 << 20,
+    MOST_BUCKETS = 1 << 20,
     NARROWEST_DIGIT = 8,
 };
 
 struct pass {
-    struct scratch *entries;
+    struct scratch_array *entries;
     unsigned shift;
     size_t digit_count;
     u32 *starts; /* for each block, where each digit starts in it, and then its size */
@@ -39,8 +39,8 @@ struct pass {
 };
 
 struct sorter {
-    struct scratch *arrays[2]; /* the first begins as the keys, by row */
-    _Atomic u64 rows_added, rows_spanned;
+    struct scratch_array *arrays[2]; /* the first begins as the keys, by row */
+    _Atomic u64 rows_added, rows_end;
     _Atomic u32 key_mask;
 
     struct sorted_shape shape;
@@ -52,7 +52,7 @@ struct sorter *sorter_open(const char *scratch_directory)
 {
     struct sorter *sorter = mem_zalloc(1, sizeof *sorter);
     for (size_t i = 0; i < COUNT_OF(sorter->arrays); i++)
-        sorter->arrays[i] = scratch_open(scratch_directory);
+        sorter->arrays[i] = scratch_array_open(scratch_directory);
     return sorter;
 }
 
@@ -65,7 +65,7 @@ static void free_tables(struct pass *pass)
 void sorter_close(struct sorter *sorter, struct pool *pool)
 {
     for (size_t i = 0; i < COUNT_OF(sorter->arrays); i++)
-        scratch_close(sorter->arrays[i], pool);
+        scratch_array_close(sorter->arrays[i], pool);
     free_tables(&sorter->done);
     free(sorter);
 }
@@ -79,10 +79,10 @@ void sorter_add(struct sorter *sorter, u64 first_row, const u32 *keys, size_t co
         mask |= keys[i];
     sorter->key_mask |= mask;
     sorter->rows_added += count;
-    u64 spanned = sorter->rows_spanned, end = first_row + count;
-    while (spanned < end && !atomic_compare_exchange_weak(&sorter->rows_spanned, &spanned, end))
+    u64 known_end = sorter->rows_end, end = first_row + count;
+    while (known_end < end && !atomic_compare_exchange_weak(&sorter->rows_end, &known_end, end))
         continue;
-    scratch_write(sorter->arrays[0], first_row * sizeof *keys, keys, count * sizeof *keys);
+    scratch_array_write(sorter->arrays[0], first_row * sizeof *keys, keys, count * sizeof *keys);
 }
 
 static u32 *starts_of_block(const struct pass *pass, size_t block)
@@ -107,14 +107,14 @@ void sorter_read(const struct sorter *sorter, u64 rank, u64 *entries, size_t cou
     for (u64 to_skip = rank - pass->ranks[digit]; count; digit++) {
         for (size_t block = 0; block < sorter->block_count && count; block++) {
             const u32 *starts = starts_of_block(pass, block) + digit;
-            u64 share = starts[1] - starts[0];
-            if (to_skip >= share) {
-                to_skip -= share;
+            u64 bucket_rows = starts[1] - starts[0];
+            if (to_skip >= bucket_rows) {
+                to_skip -= bucket_rows;
                 continue;
             }
             u64 first = (u64)block * sorter->block_rows + starts[0] + to_skip;
-            size_t taken = min_u64(share - to_skip, count);
-            scratch_read(pass->entries, first * sizeof *entries, entries, taken * sizeof *entries);
+            size_t taken = min_u64(bucket_rows - to_skip, count);
+            scratch_array_read(pass->entries, first * sizeof *entries, entries, taken * sizeof *entries);
             entries += taken;
             count -= taken;
             to_skip = 0;
@@ -125,9 +125,10 @@ void sorter_read(const struct sorter *sorter, u64 rank, u64 *entries, size_t cou
 /* `spare` has room for the keys. */
 static void read_unsorted(const struct sorter *sorter, u64 first_row, u64 *entries, size_t count, void *spare)
 {
-    const u32 *keys = scratch_in_memory(sorter->arrays[0], first_row * sizeof *keys, count * sizeof *keys);
+    const u32 *keys =
+        scratch_array_in_memory(sorter->arrays[0], first_row * sizeof *keys, count * sizeof *keys);
     if (!keys) {
-        scratch_read(sorter->arrays[0], first_row * sizeof *keys, spare, count * sizeof *keys);
+        scratch_array_read(sorter->arrays[0], first_row * sizeof *keys, spare, count * sizeof *keys);
         keys = spare;
     }
     unsigned row_bits = sorter->shape.row_bits;
@@ -145,9 +146,9 @@ static void sort_by_digit(const struct pass *pass, const u64 *entries, size_t co
         next[entries[i] >> shift & mask]++;
     u32 total = 0;
     for (size_t digit = 0; digit <= mask; digit++) {
-        u32 share = next[digit];
+        u32 bucket_rows = next[digit];
         next[digit] = total;
-        total += share;
+        total += bucket_rows;
     }
     for (size_t i = 0; i < count; i++)
         sorted[next[entries[i] >> shift & mask]++] = entries[i];
@@ -160,7 +161,7 @@ static void sort_block(void *context, size_t block)
     u64 first = (u64)block * sorter->block_rows;
     size_t count = min_u64(sorter->block_rows, sorter->shape.row_count - first);
 
-    u64 *in_place = scratch_in_memory(pass->entries, first * sizeof(u64), count * sizeof(u64));
+    u64 *in_place = scratch_array_in_memory(pass->entries, first * sizeof(u64), count * sizeof(u64));
     u64 *entries = mem_alloc(in_place ? count : 2 * count, sizeof *entries);
     u64 *sorted = in_place ? in_place : entries + count;
     if (sorter->done.entries)
@@ -169,7 +170,7 @@ static void sort_block(void *context, size_t block)
         read_unsorted(sorter, first, entries, count, sorted);
     sort_by_digit(pass, entries, count, sorted, starts_of_block(pass, block));
     if (!in_place)
-        scratch_write(pass->entries, first * sizeof *sorted, sorted, count * sizeof *sorted);
+        scratch_array_write(pass->entries, first * sizeof *sorted, sorted, count * sizeof *sorted);
     free(entries);
 }
 
@@ -202,16 +203,17 @@ static u64 divide_up(u64 dividend, u64 divisor)
     return (dividend + divisor - 1) / divisor;
 }
 
-static unsigned widest_digit(const struct sorter *sorter, size_t share_rows)
+static unsigned widest_digit(const struct sorter *sorter, size_t bucket_rows)
 {
-    u64 most_digits = min_u64(sorter->block_rows / share_rows, MOST_SHARES / max_u64(sorter->block_count, 1));
+    u64 most_digits =
+        min_u64(sorter->block_rows / bucket_rows, MOST_BUCKETS / max_u64(sorter->block_count, 1));
     return (unsigned)max_u64(bits_in(most_digits) - 1, NARROWEST_DIGIT);
 }
 
 struct sorted_shape sorter_sort(struct sorter *sorter, struct pool *pool)
 {
     u64 rows = sorter->rows_added;
-    assert(rows == sorter->rows_spanned);
+    assert(rows == sorter->rows_end);
     struct sorted_shape shape = {rows, bits_in(sorter->key_mask), bits_in(rows)};
     if (shape.key_bits + shape.row_bits > 64)
         fatal("an index has more than 2^32 rows, and keys too large for so many");
@@ -221,7 +223,7 @@ struct sorted_shape sorter_sort(struct sorter *sorter, struct pool *pool)
     sorter->block_rows =
         fits_memory ? MEMORY_BLOCK_ROWS : min_u64(FILE_BLOCK_ROWS, rows / FILE_FEWEST_BLOCKS);
     sorter->block_count = divide_up(rows, sorter->block_rows);
-    unsigned widest = widest_digit(sorter, fits_memory ? MEMORY_SHARE_ROWS : FILE_SHARE_ROWS);
+    unsigned widest = widest_digit(sorter, fits_memory ? MEMORY_BUCKET_ROWS : FILE_BUCKET_ROWS);
     unsigned passes = (unsigned)divide_up(shape.key_bits, widest);
     for (unsigned number = 0; number < passes; number++)
         run_pass(sorter, pool, number, (unsigned)divide_up(shape.key_bits, passes));

@@ -150,16 +150,16 @@ static bool print_aux(FILE *out, struct cursor body)
 
 static bool print_kernel_record(FILE *out, const struct event_table *events, const struct record *record)
 {
-    struct record_parts parts;
-    if (!event_table_split(events, record, &parts))
+    struct split_record split;
+    if (!event_table_split(events, record, &split))
         return false;
-    print_origin(out, &parts.origin);
+    print_origin(out, &split.origin);
     if (record->type == RECORD_AUX)
-        return print_aux(out, parts.body);
+        return print_aux(out, split.body);
     if (!is_sideband(record->type))
-        return print_plain_fields(out, record->type, parts.body);
+        return print_plain_fields(out, record->type, split.body);
     struct sideband sideband;
-    if (!sideband_parse(record, &parts, &sideband))
+    if (!sideband_parse(record, &split, &sideband))
         return false;
     print_sideband(out, &sideband);
     return true;
@@ -235,23 +235,23 @@ struct cursor dump_record_fields(FILE *out, const struct recording *recording, c
 {
     const struct event_table *events = recording_event_table(recording);
     struct cursor trace = {0};
-    bool is_sound = true;
+    bool is_intact = true;
     if (record->type == RECORD_SAMPLE) {
         struct sample sample;
-        if ((is_sound = sample_parse(events, record, &sample))) {
+        if ((is_intact = sample_parse(events, record, &sample))) {
             print_sample(out, &sample);
             trace = cursor_over(sample.aux, sample.aux_size);
         }
     } else if (record->type == RECORD_AUXTRACE) {
-        is_sound = print_auxtrace(out, record);
+        is_intact = print_auxtrace(out, record);
         trace = cursor_over(record->payload, record->payload_size);
     } else if (record->type == RECORD_AUXTRACE_INFO) {
         print_name(out, recording_trace_settings(recording)->kind_name);
     } else if (record->type >= RECORD_ATTR) {
-        is_sound = print_plain_fields(out, record->type, record_body(record));
+        is_intact = print_plain_fields(out, record->type, record_body(record));
     } else if (record_type_name(record->type)) {
-        is_sound = print_kernel_record(out, events, record);
+        is_intact = print_kernel_record(out, events, record);
     }
-    print_flag(out, !is_sound, "(damaged)");
+    print_flag(out, !is_intact, "(damaged)");
     return trace;
 }

@@ -41,7 +41,7 @@ static void print_layout(FILE *out, const struct recording *recording)
     print_known(out, "file", recording_name(recording));
     print_line(out, "size", "%s%s%s%s", text_size(layout->file_bytes).text,
                layout->is_pipe_mode ? ", pipe mode" : "", layout->is_directory ? ", a directory" : "",
-               layout->is_cut ? ", cut short" : "");
+               layout->is_truncated ? ", cut short" : "");
     if (layout->packed_bytes)
         print_line(out, "compressed", "%s of records into %s", text_size(layout->unpacked_bytes).text,
                    text_size(layout->packed_bytes).text);
@@ -51,49 +51,50 @@ static void print_layout(FILE *out, const struct recording *recording)
     print_known(out, "kernel copy", recording_kcore_dir(recording, -1));
 }
 
-struct time_span {
+struct time_range {
     u64 first_ns, last_ns;
 };
 
-static void widen(struct time_span *span, u64 time_ns)
+static void widen(struct time_range *range, u64 time_ns)
 {
     if (time_ns)
-        *span = (struct time_span){min_u64(span->first_ns, time_ns), max_u64(span->last_ns, time_ns)};
+        *range = (struct time_range){min_u64(range->first_ns, time_ns), max_u64(range->last_ns, time_ns)};
 }
 
-static struct time_span span_of_records(const struct recording *recording)
+static struct time_range range_of_records(const struct recording *recording)
 {
-    struct time_span span = {UINT64_MAX, 0};
+    struct time_range range = {UINT64_MAX, 0};
     for (size_t i = 0; i < recording_sideband_count(recording); i++) {
         struct sideband sideband;
         recording_sideband(recording, i, &sideband);
-        widen(&span, sideband.origin.time_ns);
+        widen(&range, sideband.origin.time_ns);
     }
     for (size_t i = 0; i < recording_sample_count(recording); i++) {
         struct sample sample;
         recording_sample(recording, i, &sample);
-        widen(&span, sample.origin.time_ns);
+        widen(&range, sample.origin.time_ns);
     }
-    return span;
+    return range;
 }
 
 static void print_times(FILE *out, const struct recording *recording)
 {
-    struct time_span span = span_of_records(recording);
-    if (!span.last_ns)
+    struct time_range range = range_of_records(recording);
+    if (!range.last_ns)
         return;
-    print_line(out, "perf time", "%s to %s (%s)", text_instant(span.first_ns).text,
-               text_instant(span.last_ns).text, text_duration(span.last_ns - span.first_ns).text);
+    print_line(out, "perf time", "%s to %s (%s)", text_instant(range.first_ns).text,
+               text_instant(range.last_ns).text, text_duration(range.last_ns - range.first_ns).text);
 
     const struct wall_clock *clock = &recording_facts(recording)->wall_clock;
-    time_t seconds = (time_t)((clock->wall_ns + span.first_ns - clock->clock_ns) / NS_PER_SECOND);
-    struct tm parts;
+    time_t seconds = (time_t)((clock->wall_ns + range.first_ns - clock->clock_ns) / NS_PER_SECOND);
+    struct tm calendar;
     char date[64];
-    if (clock->is_known && gmtime_r(&seconds, &parts) && strftime(date, sizeof date, "%F %T UTC", &parts))
+    if (clock->is_known && gmtime_r(&seconds, &calendar) &&
+        strftime(date, sizeof date, "%F %T UTC", &calendar))
         print_known(out, "began", date);
 }
 
-static void print_host(FILE *out, const struct recording_facts *facts)
+static void print_machine(FILE *out, const struct recording_facts *facts)
 {
     print_known(out, "command", facts->command_line);
     print_known(out, "perf version", facts->perf_version);
@@ -108,7 +109,7 @@ static void print_host(FILE *out, const struct recording_facts *facts)
         print_known(out, "memory", text_size(facts->memory_kb * 1024).text);
 }
 
-static const char *scope_of(const struct event *event)
+static const char *privilege_of(const struct event *event)
 {
     if (event->exclude_kernel)
         return event->exclude_user ? "neither user nor kernel" : "user only";
@@ -120,7 +121,7 @@ static void print_event(FILE *out, const struct event *event, const struct trace
     fputs("  ", out);
     text_print(out, event->name);
     if (event == settings->event)
-        fprintf(out, ": the trace, %s\n", scope_of(event));
+        fprintf(out, ": the trace, %s\n", privilege_of(event));
     else if (event->aux_output)
         fputs(": PEBS samples within the trace\n", out);
     else if (!event->sample_count)
@@ -129,7 +130,7 @@ static void print_event(FILE *out, const struct event *event, const struct trace
     else
         fprintf(out, ": %s sample%s, %s %s, %s\n", text_count(event->sample_count).text,
                 text_plural(event->sample_count), event->is_frequency ? "frequency" : "period",
-                text_count(event->period).text, scope_of(event));
+                text_count(event->period).text, privilege_of(event));
 }
 
 static void print_pt_contents(FILE *out, const struct trace_settings *settings)
@@ -137,7 +138,7 @@ static void print_pt_contents(FILE *out, const struct trace_settings *settings)
     const struct {
         bool is_on;
         const char *name;
-    } parts[] = {
+    } contents[] = {
         {settings->has_branches && !settings->no_tnt, "branches"},
         {settings->has_branches && settings->no_tnt, "branches without TNT"},
         {settings->has_branches && !settings->no_return_compression, "compressed returns"},
@@ -149,9 +150,9 @@ static void print_pt_contents(FILE *out, const struct trace_settings *settings)
         {settings->has_event_trace, "Event Trace"},
     };
     char list[256] = "", *end = list;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].is_on)
-            end = stpcpy(stpcpy(end, end == list ? "" : ", "), parts[i].name);
+    for (size_t i = 0; i < COUNT_OF(contents); i++)
+        if (contents[i].is_on)
+            end = stpcpy(stpcpy(end, end == list ? "" : ", "), contents[i].name);
     print_known(out, "holds", *list ? list : "nothing but status packets");
 }
 
@@ -270,7 +271,7 @@ void info_print(FILE *out, const struct recording *recording, struct timeline *t
     fputs("Recording\n", out);
     print_layout(out, recording);
     print_times(out, recording);
-    print_host(out, recording_facts(recording));
+    print_machine(out, recording_facts(recording));
     fputs("\nEvents\n", out);
     for (size_t i = 0; i < recording_event_count(recording); i++)
         print_event(out, recording_event(recording, i), recording_trace_settings(recording));

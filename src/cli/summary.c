@@ -13,7 +13,7 @@ static void print_stored(FILE *out, const char *database, const struct conversio
     const struct {
         u64 count;
         const char *one, *many;
-    } parts[] = {
+    } totals[] = {
         {branch_rows, "branch", "branches"},
         {result->rowless_branches, "branch in totals only", "branches in totals only"},
         {result->samples - min_u64(result->samples, branch_rows), branch_rows ? "other sample" : "sample",
@@ -24,10 +24,10 @@ static void print_stored(FILE *out, const char *database, const struct conversio
     };
     text_print(out, database);
     fputs(result->samples || result->branches || result->calls ? ":" : ": no samples,", out);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].count)
-            fprintf(out, " %s %s,", text_count(parts[i].count).text,
-                    parts[i].count == 1 ? parts[i].one : parts[i].many);
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        if (totals[i].count)
+            fprintf(out, " %s %s,", text_count(totals[i].count).text,
+                    totals[i].count == 1 ? totals[i].one : totals[i].many);
     fprintf(out, " %s\n", text_size(result->database_bytes).text);
 }
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/problem.h"
-#include "perfdata/aux_cutter.h"
+#include "perfdata/aux_splitter.h"
 #include "perfdata/clock.h"
 #include "perfdata/event_table.h"
 #include "perfdata/sample.h"
 #include "perfdata/settings.h"
 
 /* A kernel's record about a ring, kept until the streams are known. */
-struct ring_record {
+struct stream_record {
     struct record_origin origin;
     u64 moment;
     u64 value; /* where an AUX record ends, or a PEBS counter's number */
@@ -25,8 +25,8 @@ struct pebs_counter {
 /* Zero is an empty one. */
 struct aux_table {
     /* Until it is finished: */
-    VEC(struct aux_buffer) buffers, sampled;
-    VEC(struct ring_record) aux_records, counter_records;
+    VEC(struct aux_payload) payloads, sampled;
+    VEC(struct stream_record) aux_records, counter_records;
     /* Afterwards: */
     VEC(struct aux_stream) streams;
     extent_list extents;
@@ -36,8 +36,8 @@ struct aux_table {
 
 /* Those that return false were given a damaged record. */
 bool aux_table_add_auxtrace(struct aux_table *table, const struct record *record);
-bool aux_table_add_aux(struct aux_table *table, const struct record_parts *parts, u64 moment);
-bool aux_table_add_counter(struct aux_table *table, const struct record_parts *parts, u64 moment);
+bool aux_table_add_aux(struct aux_table *table, const struct split_record *split, u64 moment);
+bool aux_table_add_counter(struct aux_table *table, const struct split_record *split, u64 moment);
 void aux_table_add_sample(struct aux_table *table, const struct record *record, const struct sample *sample);
 
 struct aux_context {
@@ -45,7 +45,7 @@ struct aux_context {
     const struct event_table *events;
     const struct trace_settings *settings;
     const struct tsc_clock *clock;
-    bool is_timed, is_file_cut;
+    bool is_timed, is_file_truncated;
     problem_list *problems;
 };
 

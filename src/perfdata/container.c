@@ -9,41 +9,41 @@ enum {
     PIPE_HEADER_BYTES = 16,
     SHORT_HEADER_BYTES = 72, /* without feature bits */
     FEATURE_WORDS = 4,
-    SPAN_BYTES = 16,
+    RANGE_BYTES = 16,
     LEAST_ATTR_BYTES = 64,
 };
 
 /* What a directory holds: the file `data` alone, or also data.N for each of the recorder's threads. */
 enum { DIRECTORY_OF_ONE_FILE, DIRECTORY_OF_THREADS };
 
-struct span {
+struct file_range {
     u64 offset, size;
 };
 
 struct file_header {
-    u64 attr_step;
-    struct span attrs, data;
+    u64 attr_stride;
+    struct file_range attrs, data;
     u64 feature_bits[FEATURE_WORDS];
 };
 
-static struct span read_span(struct cursor *cursor)
+static struct file_range read_range(struct cursor *cursor)
 {
     u64 offset = cursor_u64(cursor);
-    return (struct span){offset, cursor_u64(cursor)};
+    return (struct file_range){offset, cursor_u64(cursor)};
 }
 
 /* A failed cursor unless the file holds all of the span. */
-static struct cursor bytes_of(struct cursor file, struct span span)
+static struct cursor bytes_of(struct cursor file, struct file_range range)
 {
-    cursor_seek(&file, span.offset);
-    return cursor_slice(&file, span.size);
+    cursor_seek(&file, range.offset);
+    return cursor_slice(&file, range.size);
 }
 
 /* As much of the span as the file holds. */
-static struct span clip(struct span span, const struct cursor *file)
+static struct file_range clip(struct file_range range, const struct cursor *file)
 {
-    u64 offset = min_u64(span.offset, file->size);
-    return (struct span){offset, min_u64(span.size, file->size - offset)};
+    u64 offset = min_u64(range.offset, file->size);
+    return (struct file_range){offset, min_u64(range.size, file->size - offset)};
 }
 
 bool container_may_begin_with(const u8 *bytes, size_t size)
@@ -64,17 +64,18 @@ static bool check_magic(struct cursor *file, const char *name, struct error *err
            error_set(error, "%s: not a perf.data file", name);
 }
 
-static bool add_section(struct container *container, const char *name, const u8 *file, struct span span)
+static bool add_section(struct container *container, const char *name, const u8 *file,
+                        struct file_range range)
 {
-    VEC_PUSH(
-        &container->sections,
-        (struct section){.name = name, .file = file, .start = span.offset, .end = span.offset + span.size});
+    VEC_PUSH(&container->sections,
+             (struct section){
+                 .name = name, .file = file, .start = range.offset, .end = range.offset + range.size});
     struct section *section = VEC_LAST(&container->sections);
     if (!section_open(section, container->scratch_dir, container->problems, container->error))
         return false;
     container->layout.packed_bytes += section->packed_bytes;
     container->layout.unpacked_bytes += section->unpacked.mapping.size;
-    container->layout.is_cut |= section->ending != SECTION_WHOLE;
+    container->layout.is_truncated |= section->ending != SECTION_WHOLE;
     return true;
 }
 
@@ -89,7 +90,7 @@ static void report_bad_size(struct container *container, const struct section *s
 /* Records that run to the end of their file, with nothing to say how many there should be. */
 static bool add_open_ended(struct container *container, const char *name, const struct cursor *file)
 {
-    if (!add_section(container, name, file->start, (struct span){file->at, cursor_left(file)}))
+    if (!add_section(container, name, file->start, (struct file_range){file->at, cursor_left(file)}))
         return false;
     const struct section *section = VEC_LAST(&container->sections);
     if (section->ending == SECTION_BROKEN)
@@ -103,15 +104,15 @@ static bool add_open_ended(struct container *container, const char *name, const 
 static bool read_attrs(struct container *container, const char *name, struct cursor file,
                        const struct file_header *header)
 {
-    if (header->attr_step < LEAST_ATTR_BYTES + SPAN_BYTES)
+    if (header->attr_stride < LEAST_ATTR_BYTES + RANGE_BYTES)
         return error_set(container->error,
                          "%s: damaged header: an event's attr cannot have %" PRIu64 " bytes", name,
-                         header->attr_step);
+                         header->attr_stride);
     u64 id_bytes = 0;
     for (struct cursor table = bytes_of(file, clip(header->attrs, &file));
-         cursor_left(&table) >= header->attr_step;) {
-        struct cursor attr = cursor_slice(&table, header->attr_step - SPAN_BYTES);
-        struct cursor ids = bytes_of(file, clip(read_span(&table), &file));
+         cursor_left(&table) >= header->attr_stride;) {
+        struct cursor attr = cursor_slice(&table, header->attr_stride - RANGE_BYTES);
+        struct cursor ids = bytes_of(file, clip(read_range(&table), &file));
         /* Lists of ids that overlap could cost the square of the file's size. */
         if ((id_bytes += ids.size) > file.size)
             return error_set(container->error, "%s: damaged header: more event ids than the file holds",
@@ -130,8 +131,8 @@ static void read_features(struct container *container, const char *name, struct 
     for (unsigned feature = 0; feature < 64 * FEATURE_WORDS; feature++) {
         if (!(header->feature_bits[feature / 64] >> feature % 64 & 1))
             continue;
-        struct span span = read_span(&table);
-        struct cursor bytes = bytes_of(file, span);
+        struct file_range range = read_range(&table);
+        struct cursor bytes = bytes_of(file, range);
         if (table.failed || bytes.failed)
             missing++;
         else if (feature < FEATURE_COUNT)
@@ -150,8 +151,8 @@ static bool read_data(struct container *container, const char *name, struct curs
                       const struct file_header *header)
 {
     bool is_finished = header->data.size;
-    struct span held =
-        clip((struct span){header->data.offset, is_finished ? header->data.size : UINT64_MAX}, &file);
+    struct file_range held =
+        clip((struct file_range){header->data.offset, is_finished ? header->data.size : UINT64_MAX}, &file);
     if (!add_section(container, name, file.start, held))
         return false;
     const struct section *section = VEC_LAST(&container->sections);
@@ -162,7 +163,7 @@ static bool read_data(struct container *container, const char *name, struct curs
         return true;
     }
 
-    container->layout.is_cut = true;
+    container->layout.is_truncated = true;
     if (!is_finished) {
         problem_add(
             container->problems, PROBLEM_TRUNCATED_FILE,
@@ -192,10 +193,10 @@ static bool read_header_file(struct container *container, const char *name, stru
         return error_set(container->error, "%s: damaged header: it cannot have %" PRIu64 " bytes", name,
                          header_size);
 
-    struct file_header header = {.attr_step = cursor_u64(&file)};
-    header.attrs = read_span(&file);
-    header.data = read_span(&file);
-    cursor_bytes(&file, SPAN_BYTES); /* event types, long unused */
+    struct file_header header = {.attr_stride = cursor_u64(&file)};
+    header.attrs = read_range(&file);
+    header.data = read_range(&file);
+    cursor_bytes(&file, RANGE_BYTES); /* event types, long unused */
     for (size_t i = 0; i < FEATURE_WORDS && header_size > SHORT_HEADER_BYTES; i++)
         header.feature_bits[i] = cursor_u64(&file);
     if (file.failed)

@@ -3,7 +3,7 @@
 #include "base/keyed.h"
 #include "perfdata/event_names.h"
 #include "perfdata/facts_reader.h"
-#include "perfdata/losses.h"
+#include "perfdata/loss_records.h"
 #include "perfdata/settings_reader.h"
 #include "perfdata/sideband_parser.h"
 
@@ -46,24 +46,24 @@ static bool take_sample(struct scan *scan, const struct record *record)
 static bool take_with_origin(struct scan *scan, const struct record *record)
 {
     struct contents *contents = scan->contents;
-    struct record_parts parts;
-    if (!event_table_split(&contents->events, record, &parts))
+    struct split_record split;
+    if (!event_table_split(&contents->events, record, &split))
         return false;
-    u64 moment = parts.is_made_up ? 0 : moment_of(scan, &parts.origin);
+    u64 moment = split.is_made_up ? 0 : moment_of(scan, &split.origin);
     if (record->type == RECORD_AUX)
-        return aux_table_add_aux(&contents->aux, &parts, moment);
+        return aux_table_add_aux(&contents->aux, &split, moment);
     if (record->type == RECORD_AUX_OUTPUT_HW_ID)
-        return aux_table_add_counter(&contents->aux, &parts, moment);
+        return aux_table_add_counter(&contents->aux, &split, moment);
     if (record->type == RECORD_CALLCHAIN_DEFERRED)
-        return deferred_chains_add(&contents->deferred_chains, parts.body);
+        return deferred_chains_add(&contents->deferred_chains, split.body);
     if (!is_sideband(record->type))
-        return losses_add_lost(scan->container->problems, record, &parts, &scan->unmatched_losses);
+        return loss_records_add_lost(scan->container->problems, record, &split, &scan->unmatched_losses);
 
     struct sideband sideband;
-    if (!sideband_parse(record, &parts, &sideband))
+    if (!sideband_parse(record, &split, &sideband))
         return false;
     if (record->type == RECORD_MMAP || record->type == RECORD_MMAP2)
-        losses_check_mapping(scan->container->problems, record, &sideband.mmap);
+        loss_records_check_mapping(scan->container->problems, record, &sideband.mmap);
     VEC_PUSH(&contents->sideband, (struct sideband_entry){moment, record->bytes});
     return true;
 }
@@ -87,7 +87,7 @@ static bool take(struct scan *scan, const struct record *record)
         return settings_read(&contents->settings, &contents->clock, record, &contents->events,
                              &contents->arena);
     case RECORD_AUXTRACE_ERROR:
-        return losses_add_decoder_error(scan->container->problems, record);
+        return loss_records_add_decoder_error(scan->container->problems, record);
     case RECORD_TIME_CONV:
         return clock_read(&contents->clock, record);
     case RECORD_ID_INDEX:
@@ -175,13 +175,14 @@ void contents_read(struct contents *contents, struct container *container, const
     KEYED_SORT(&contents->sideband);
     sample_index_finish(&contents->samples, &contents->events);
     deferred_chains_finish(&contents->deferred_chains);
-    aux_table_finish(&contents->aux, &(struct aux_context){.name = name,
-                                                           .events = &contents->events,
-                                                           .settings = &contents->settings,
-                                                           .clock = &contents->clock,
-                                                           .is_timed = contents->is_timed,
-                                                           .is_file_cut = container->layout.is_cut,
-                                                           .problems = container->problems});
+    aux_table_finish(&contents->aux,
+                     &(struct aux_context){.name = name,
+                                           .events = &contents->events,
+                                           .settings = &contents->settings,
+                                           .clock = &contents->clock,
+                                           .is_timed = contents->is_timed,
+                                           .is_file_truncated = container->layout.is_truncated,
+                                           .problems = container->problems});
     container->layout.record_count = scan.ordinal;
     container->layout.trace_bytes = contents->aux.stored_bytes;
 }

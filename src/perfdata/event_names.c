@@ -93,7 +93,7 @@ static const char *make_up_name(const struct event *event, const pmu_list *pmus,
 bool event_names_settle(struct event_table *table, const struct container *container,
                         const struct tracing_data *tracing, const struct trace_settings *settings)
 {
-    bool is_sound = read_descriptions(table, container->features[FEATURE_EVENT_DESCRIPTIONS]);
+    bool is_intact = read_descriptions(table, container->features[FEATURE_EVENT_DESCRIPTIONS]);
     pmu_list pmus = read_pmus(container->features[FEATURE_PMU_NAMES], &table->arena);
     for (size_t i = 0; i < table->events.count; i++) {
         struct event *event = table->events.items[i];
@@ -103,5 +103,5 @@ bool event_names_settle(struct event_table *table, const struct container *conta
             event->name = make_up_name(event, &pmus, settings, &table->arena);
     }
     VEC_FREE(&pmus);
-    return is_sound;
+    return is_intact;
 }

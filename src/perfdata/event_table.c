@@ -218,9 +218,9 @@ static void read_origin(struct cursor trailer, u64 fields, struct record_origin 
 }
 
 bool event_table_split(const struct event_table *table, const struct record *record,
-                       struct record_parts *parts)
+                       struct split_record *split)
 {
-    struct record_origin *origin = &parts->origin;
+    struct record_origin *origin = &split->origin;
     if (!event_table_identify(table, record, origin))
         return false;
     struct cursor rest = record_body(record);
@@ -228,15 +228,15 @@ bool event_table_split(const struct event_table *table, const struct record *rec
     size_t trailer_size = bytes_of_fields(fields);
     if (trailer_size > rest.size)
         return false;
-    parts->body = cursor_slice(&rest, rest.size - trailer_size);
+    split->body = cursor_slice(&rest, rest.size - trailer_size);
     read_origin(rest, fields, origin);
 
     /* perf leaves the origin zero. Without time or id, so does a switch of the first CPU's idle task. */
     if (fields & SAMPLE_TIME)
-        parts->is_made_up = !origin->time_ns;
+        split->is_made_up = !origin->time_ns;
     else
-        parts->is_made_up = fields && record->type != RECORD_SWITCH_CPU_WIDE && is_all_zero(rest);
-    if (parts->is_made_up)
+        split->is_made_up = fields && record->type != RECORD_SWITCH_CPU_WIDE && is_all_zero(rest);
+    if (split->is_made_up)
         origin->pid = origin->tid = origin->cpu = -1;
     return true;
 }

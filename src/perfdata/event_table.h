@@ -44,11 +44,11 @@ bool event_table_identify(const struct event_table *table, const struct record *
                           struct record_origin *origin);
 
 /* A kernel's record other than a sample, in its two parts. */
-struct record_parts {
+struct split_record {
     struct cursor body;
     struct record_origin origin;
     bool is_made_up; /* by perf, for the state before the start */
 };
 
 bool event_table_split(const struct event_table *table, const struct record *record,
-                       struct record_parts *parts);
+                       struct split_record *split);

@@ -24,7 +24,7 @@ static bool map_file(struct input *input, char *path, struct error *error)
 }
 
 /* Stops early at bytes that are no recording, since such a stream may never end. */
-static bool copy_stream(int descriptor, struct spill *spill)
+static bool copy_pipe(int descriptor, struct spill *spill)
 {
     u8 *buffer = mem_alloc(SPOOL_BYTES, 1);
     ssize_t got;
@@ -42,7 +42,7 @@ static bool copy_stream(int descriptor, struct spill *spill)
 static bool spool(struct input_file *file, int descriptor, const char *scratch_dir, struct error *error)
 {
     struct spill *spill = spill_open(scratch_dir);
-    bool is_mapped = copy_stream(descriptor, spill)
+    bool is_mapped = copy_pipe(descriptor, spill)
                          ? file_map_descriptor(&file->mapping, spill_descriptor(spill), file->name, error)
                          : error_set(error, "%s: %s", file->name, strerror(errno));
     spill_close(spill);

@@ -5,7 +5,7 @@
 
 struct recording_layout {
     bool is_pipe_mode, is_directory;
-    bool is_cut; /* it ends early, or its recorder never finished it */
+    bool is_truncated; /* it ends early, or its recorder never finished it */
     size_t file_count;
     u64 file_bytes;
     u64 packed_bytes, unpacked_bytes; /* of compressed records */

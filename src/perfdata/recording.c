@@ -33,7 +33,7 @@ static struct recording *finish(struct recording *recording, bool has_files, str
     if (has_files) {
         container_check_files(&recording->container, recording->name);
         contents_read(&recording->contents, &recording->container, recording->name);
-        if (recording->contents.events.events.count || recording->container.layout.is_cut)
+        if (recording->contents.events.events.count || recording->container.layout.is_truncated)
             return recording;
         error_set(error, "%s: holds no events; perf record may have failed to start", recording->name);
     }
@@ -191,9 +191,9 @@ void recording_sideband(const struct recording *recording, size_t index, struct 
     if (is_release_due(index))
         release_if_far(recording, entry->record, entry[-RELEASE_CHECK_ENTRIES].record);
     struct record record = record_at(entry->record);
-    struct record_parts parts;
-    event_table_split(&recording->contents.events, &record, &parts);
-    sideband_parse(&record, &parts, sideband);
+    struct split_record split;
+    event_table_split(&recording->contents.events, &record, &split);
+    sideband_parse(&record, &split, sideband);
     sideband->moment = entry->moment;
 }
 

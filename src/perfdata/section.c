@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { RELEASE_STEP_BYTES = 4 << 20 };
+enum { RELEASE_EVERY_BYTES = 4 << 20 };
 
 struct record_reader {
     const char *source;
@@ -65,7 +65,7 @@ static bool next_record(struct record_reader *reader, struct record *record)
     if (record->payload_size < promised)
         stop_reading(reader, SECTION_SHORT, offset);
 
-    if (offset - reader->released >= RELEASE_STEP_BYTES) {
+    if (offset - reader->released >= RELEASE_EVERY_BYTES) {
         file_release(cursor->start + reader->released, offset - reader->released);
         reader->released = offset;
     }

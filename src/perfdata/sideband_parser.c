@@ -125,12 +125,12 @@ bool is_sideband(u32 record_type)
     return record_type < COUNT_OF(parsers) && parsers[record_type];
 }
 
-bool sideband_parse(const struct record *record, const struct record_parts *parts, struct sideband *sideband)
+bool sideband_parse(const struct record *record, const struct split_record *split, struct sideband *sideband)
 {
-    struct cursor body = parts->body;
+    struct cursor body = split->body;
     sideband->type = (enum record_type)record->type;
     sideband->cpu_mode = record_cpu_mode(record);
-    sideband->origin = parts->origin;
+    sideband->origin = split->origin;
     parsers[record->type](record, &body, sideband);
     return !body.failed;
 }

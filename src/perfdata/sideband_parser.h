@@ -7,4 +7,4 @@
 bool is_sideband(u32 record_type);
 
 /* Fills in all but the moment. False if the record is damaged. */
-bool sideband_parse(const struct record *record, const struct record_parts *parts, struct sideband *sideband);
+bool sideband_parse(const struct record *record, const struct split_record *split, struct sideband *sideband);

@@ -8,7 +8,7 @@ const struct tracepoint_field *tracepoint_field(const struct tracepoint *tracepo
     return NULL;
 }
 
-static struct cursor raw_part(const struct sample *sample, u64 offset, u64 size)
+static struct cursor raw_bytes(const struct sample *sample, u64 offset, u64 size)
 {
     struct cursor raw = cursor_over(sample->raw, sample->raw_size);
     cursor_seek(&raw, offset);
@@ -19,7 +19,7 @@ bool tracepoint_number(const struct tracepoint_field *field, const struct sample
 {
     if (!field || field->form != FIELD_NUMBER || !field->size || field->size > sizeof(u64))
         return false;
-    struct cursor bytes = raw_part(sample, field->offset, field->size);
+    struct cursor bytes = raw_bytes(sample, field->offset, field->size);
     if (bytes.failed)
         return false;
     u64 number = 0, sign = field->is_signed ? 1ull << (8 * field->size - 1) : 0;
@@ -34,12 +34,12 @@ bool tracepoint_text(const struct tracepoint_field *field, const struct sample *
 {
     if (!field || !field->is_text)
         return false;
-    struct cursor bytes = raw_part(sample, field->offset, field->size);
+    struct cursor bytes = raw_bytes(sample, field->offset, field->size);
     if (field->form != FIELD_ARRAY) {
         u64 base = field->form == FIELD_REL_LOC ? (u64)field->offset + field->size : 0;
         u16 offset = cursor_u16(&bytes), size = cursor_u16(&bytes);
         if (!bytes.failed)
-            bytes = raw_part(sample, base + offset, size);
+            bytes = raw_bytes(sample, base + offset, size);
     }
     if (bytes.failed)
         return false;

@@ -182,7 +182,7 @@ bool flame_build(struct flame *flame, const struct scope *scope, enum flame_meas
             return true;
         }
     }
-    return scope_is_empty(scope, error);
+    return scope_refuse_empty(scope, error);
 }
 
 void flame_free(struct flame *flame)

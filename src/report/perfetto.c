@@ -135,7 +135,7 @@ static const char CALLS[] =
     "       CASE WHEN :has_time THEN 0 ELSE branch_count END "
     "FROM calls WHERE " SCOPE_HAS_CALL " ORDER BY calls.id";
 
-static u64 take_moment(struct track *track, u64 ps)
+static u64 take_timestamp(struct track *track, u64 ps)
 {
     track->next_ps = max_u64(track->next_ps, ps) + 1;
     return track->next_ps - 1;
@@ -145,7 +145,7 @@ static void close_frames_before(struct printer *printer, struct track *track, i6
 {
     while (track->frames.count && VEC_LAST(&track->frames)->last_descendant_id < call_id) {
         struct open_frame *frame = &track->frames.items[--track->frames.count];
-        begin_event(printer, track, 'E', frame->name, take_moment(track, frame->end_ps));
+        begin_event(printer, track, 'E', frame->name, take_timestamp(track, frame->end_ps));
         putc('}', printer->out);
         free(frame->name);
     }
@@ -162,7 +162,7 @@ static void take_call(void *context, sqlite3_stmt *row)
     i64 id = sqlite3_column_int64(row, 1);
     show(printer, track);
     close_frames_before(printer, track, id);
-    u64 start_ps = take_moment(track, ps_of(printer, start_ns));
+    u64 start_ps = take_timestamp(track, ps_of(printer, start_ns));
     struct open_frame frame = {
         .last_descendant_id = (i64)min_u64(row_amount(row, 2), INT64_MAX - 1),
         .end_ps = max_u64(ps_of(printer, end_ns), start_ps + least_ns * PS_PER_NS),
@@ -193,7 +193,7 @@ static const char SWITCHES[] =
     "SELECT CASE WHEN flags & 1 THEN thread_out_id ELSE thread_in_id END, time, flags, cpu "
     "FROM context_switches WHERE :has_time AND time > 0 ORDER BY time, id";
 
-static void print_note(struct printer *printer, sqlite3_stmt *row, const char *category, const char *key)
+static void print_instant(struct printer *printer, sqlite3_stmt *row, const char *category, const char *key)
 {
     struct track *track = track_of(printer, row);
     if (!track)
@@ -204,12 +204,12 @@ static void print_note(struct printer *printer, sqlite3_stmt *row, const char *c
 
 static void take_marker(void *context, sqlite3_stmt *row)
 {
-    print_note(context, row, "marker", "payload");
+    print_instant(context, row, "marker", "payload");
 }
 
 static void take_hole(void *context, sqlite3_stmt *row)
 {
-    print_note(context, row, "hole", "message");
+    print_instant(context, row, "hole", "message");
 }
 
 /* Asynchronous, which gives it a row of its own: it need not nest with the calls. */
@@ -275,7 +275,8 @@ bool perfetto_print(FILE *out, const struct scope *scope, u64 shortest_ns, u64 *
         .end_ns = (u64)(scope->has_time ? scope->to_ns : scope->last_sample_id),
         .shortest_ns = shortest_ns,
     };
-    bool is_printed = print_events(&printer, error) && (printer.event_count || scope_is_empty(scope, error));
+    bool is_printed =
+        print_events(&printer, error) && (printer.event_count || scope_refuse_empty(scope, error));
     if (is_printed)
         fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"%s\":\"%" PRIu64 "\"}}\n",
                 scope->has_time ? "origin_ns" : "origin_sample_id", printer.origin_ns);

@@ -91,7 +91,7 @@ static bool narrow_to_window(struct scope *scope, struct time_window window, str
     scope->is_clipped = true;
     scope->from_ns = (i64)min_u64(max_u64(window.from, (u64)scope->from_ns), INT64_MAX);
     scope->to_ns = (i64)min_u64(window.to, (u64)scope->to_ns);
-    return scope->from_ns <= scope->to_ns || scope_is_empty(scope, error);
+    return scope->from_ns <= scope->to_ns || scope_refuse_empty(scope, error);
 }
 
 static char *list_tids(const struct scope_choice *choice)
@@ -125,7 +125,7 @@ void scope_close(struct scope *scope)
     free(scope->tids);
 }
 
-bool scope_is_empty(const struct scope *scope, struct error *error)
+bool scope_refuse_empty(const struct scope *scope, struct error *error)
 {
     if (!database_meta(scope->database, "call_count"))
         return error_set(error, "%s: has no calls to show; the query summary tells what it has", scope->path);

@@ -40,7 +40,7 @@ bool scope_each_row(const struct scope *scope, const char *sql,
                     void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error);
 
 /* Says that the scope holds no calls, and why if it can. Returns false. */
-bool scope_is_empty(const struct scope *scope, struct error *error);
+bool scope_refuse_empty(const struct scope *scope, struct error *error);
 
 /* Never NULL. Lives until the next row. */
 const char *row_text(sqlite3_stmt *row, int column);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_SLIPS = 3 };
+enum { MOST_TYPOS = 3 };
 
 static bool is_same_letter(const char *a, const char *b)
 {
@@ -13,26 +13,26 @@ static bool is_same_letter(const char *a, const char *b)
 }
 
 /* A slip is a letter added, lost or changed, or two that are swapped. */
-static bool is_within(const char *a, const char *b, size_t slips)
+static bool is_within(const char *a, const char *b, size_t typos)
 {
     while (*a && is_same_letter(a, b))
         a++, b++;
     if (!*a || !*b)
-        return strnlen(*a ? a : b, slips + 1) <= slips;
-    if (!slips)
+        return strnlen(*a ? a : b, typos + 1) <= typos;
+    if (!typos)
         return false;
-    return is_within(a + 1, b + 1, slips - 1) || is_within(a + 1, b, slips - 1) ||
-           is_within(a, b + 1, slips - 1) ||
-           (is_same_letter(a, b + 1) && is_same_letter(a + 1, b) && is_within(a + 2, b + 2, slips - 1));
+    return is_within(a + 1, b + 1, typos - 1) || is_within(a + 1, b, typos - 1) ||
+           is_within(a, b + 1, typos - 1) ||
+           (is_same_letter(a, b + 1) && is_same_letter(a + 1, b) && is_within(a + 2, b + 2, typos - 1));
 }
 
 static size_t cost_of(const char *typed, const char *name)
 {
-    size_t most = min_u64(MOST_SLIPS, (strlen(typed) + 1) / 3);
-    for (size_t slips = 0; slips <= most; slips++)
-        if (is_within(typed, name, slips))
-            return slips;
-    return *typed && strcasestr(name, typed) ? MOST_SLIPS + strlen(name) : SIZE_MAX;
+    size_t most = min_u64(MOST_TYPOS, (strlen(typed) + 1) / 3);
+    for (size_t typos = 0; typos <= most; typos++)
+        if (is_within(typed, name, typos))
+            return typos;
+    return *typed && strcasestr(name, typed) ? MOST_TYPOS + strlen(name) : SIZE_MAX;
 }
 
 void suggestion_consider(struct suggestion *suggestion, const char *name)

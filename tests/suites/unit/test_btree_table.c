@@ -64,7 +64,7 @@ static void take_later_writes(struct twins *twins)
     twins_compare(twins, "SELECT * FROM t");
 }
 
-static void any_rows_with_any_cuts(void **state)
+static void any_rows_in_any_batches(void **state)
 {
     (void)state;
     struct btree_batch *batch = btree_batch_new();
@@ -256,7 +256,7 @@ int main(void)
     for (size_t i = 0; i < sizeof letters; i++)
         letters[i] = (u8)('a' + seeded_next(&seed) % 26);
     const struct CMUnitTest tests[] = {
-        SANDBOXED(any_rows_with_any_cuts),
+        SANDBOXED(any_rows_in_any_batches),
         SANDBOXED(records_around_each_overflow_boundary),
         SANDBOXED(a_lone_leaf_becomes_the_root_with_its_overflow),
         SANDBOXED(integers_without_their_trailing_zeros),

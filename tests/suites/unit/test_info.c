@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-/* Frees the builder. Runs of spaces in the result are one space, so that tests do not depend on columns. */
+/* Frees the builder. Spaces in a row become one, so that tests do not depend on columns. */
 static char *info_of(struct perf_builder *perf)
 {
     char *text;

@@ -1,4 +1,4 @@
-/* How trace data is sorted into streams and cut into extents. */
+/* How trace data is sorted into streams and split into extents. */
 #include "perfdata/aux.h"
 #include "perfdata/event_table.h"
 #include "perfdata/settings.h"
@@ -84,7 +84,7 @@ static void without_aux_records_only_the_next_offset_tells_of_padding(void **sta
     assert_only_stream(&perf, "+abc+de......");
 }
 
-static void a_truncated_record_cuts_its_buffer(void **state)
+static void a_truncated_record_splits_its_payload(void **state)
 {
     (void)state;
     struct perf_builder perf = begin_per_cpu();
@@ -155,7 +155,7 @@ static void a_loss_in_a_ring_without_data_is_a_problem(void **state)
     perf_close(&perf, recording);
 }
 
-static void without_an_id_index_the_cpu_or_thread_names_the_ring(void **state)
+static void without_an_id_index_the_cpu_or_thread_names_the_stream(void **state)
 {
     (void)state;
     for (int is_per_cpu = 0; is_per_cpu < 2; is_per_cpu++) {
@@ -293,13 +293,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(streams_are_sorted_and_may_be_sparse),
         cmocka_unit_test(without_aux_records_only_the_next_offset_tells_of_padding),
-        cmocka_unit_test(a_truncated_record_cuts_its_buffer),
+        cmocka_unit_test(a_truncated_record_splits_its_payload),
         cmocka_unit_test(each_truncated_record_is_one_loss),
         cmocka_unit_test(an_aux_record_may_follow_its_data),
         cmocka_unit_test(a_jump_in_the_offsets_is_one_loss),
         cmocka_unit_test(data_that_was_announced_but_never_copied_is_lost),
         cmocka_unit_test(a_loss_in_a_ring_without_data_is_a_problem),
-        cmocka_unit_test(without_an_id_index_the_cpu_or_thread_names_the_ring),
+        cmocka_unit_test(without_an_id_index_the_cpu_or_thread_names_the_stream),
         cmocka_unit_test(without_time_each_aux_record_ends_an_extent),
         cmocka_unit_test(snapshots_stay_whole),
         cmocka_unit_test(aux_samples_form_streams),

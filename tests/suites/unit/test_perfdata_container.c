@@ -1,4 +1,4 @@
-/* The ways in which a recording is stored, refused, cut and damaged. */
+/* The ways in which a recording is stored, refused, truncated and damaged. */
 #include "perfdata/aux.h"
 #include "perfdata/event.h"
 #include "perfdata/facts.h"
@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-enum { HEADER_SIZE_AT = 8, ATTR_STEP_AT = 16, DATA_OFFSET_AT = 40, DATA_SIZE_AT = 48, TRACE_BYTES = 64 };
+enum { HEADER_SIZE_AT = 8, ATTR_STRIDE_AT = 16, DATA_OFFSET_AT = 40, DATA_SIZE_AT = 48, TRACE_BYTES = 64 };
 
 static void add_names(struct perf_builder *perf, unsigned first, unsigned count)
 {
@@ -89,14 +89,14 @@ static void impossible_headers_are_refused(void **state)
     struct perf_builder perf = with_names(1);
     perf_add_event(&perf, NULL, perf_plain_attr(0));
     perf_finish(&perf);
-    u64 step = load_u64(perf.file.items + ATTR_STEP_AT),
-        attrs_at = load_u64(perf.file.items + ATTR_STEP_AT + 8);
+    u64 stride = load_u64(perf.file.items + ATTR_STRIDE_AT),
+        attrs_at = load_u64(perf.file.items + ATTR_STRIDE_AT + 8);
     for (u64 event = 1; event <= 2; event++) {
-        set_word(&perf, attrs_at + event * step - 16, 0);
-        set_word(&perf, attrs_at + event * step - 8, UINT64_MAX);
+        set_word(&perf, attrs_at + event * stride - 16, 0);
+        set_word(&perf, attrs_at + event * stride - 8, UINT64_MAX);
     }
     assert_refused(perf.file.items, perf.file.count, "more event ids");
-    set_word(&perf, ATTR_STEP_AT, 0);
+    set_word(&perf, ATTR_STRIDE_AT, 0);
     assert_refused(perf.file.items, perf.file.count, "attr cannot have 0 bytes");
     perf_free(&perf);
 }
@@ -159,7 +159,7 @@ static void an_impossible_size_ends_the_records(void **state)
         struct recording *recording = perf_open(&perf);
         assert_names(recording, 2);
         assert_int_equal(problems_of(recording, PROBLEM_BAD_RECORD), 1);
-        assert_true(recording_layout(recording)->is_cut);
+        assert_true(recording_layout(recording)->is_truncated);
         assert_string_equal(recording_event(recording, 0)->name, "clock");
         perf_close(&perf, recording);
     }
@@ -200,7 +200,7 @@ static u64 trace_bytes(const struct recording *recording)
     return count ? streams[0].size : 0;
 }
 
-static void a_file_cut_anywhere_gives_what_it_holds(void **state)
+static void a_file_truncated_anywhere_gives_what_it_holds(void **state)
 {
     (void)state;
     struct perf_builder perf = with_trace();
@@ -212,7 +212,7 @@ static void a_file_cut_anywhere_gives_what_it_holds(void **state)
         assert_non_null(recording);
         assert_int_equal(recording_problems(recording)->count, 1);
         assert_int_equal(problems_of(recording, PROBLEM_TRUNCATED_FILE), 1);
-        assert_int_equal(recording_layout(recording)->is_cut, size < data_end);
+        assert_int_equal(recording_layout(recording)->is_truncated, size < data_end);
         assert_int_equal(trace_bytes(recording), min_u64(max_u64(size, trace_at), data_end) - trace_at);
         if (size > trace_at)
             assert_names(recording, 2);
@@ -221,7 +221,7 @@ static void a_file_cut_anywhere_gives_what_it_holds(void **state)
     perf_free(&perf);
 }
 
-static void a_cut_pipe_gives_what_it_holds(void **state)
+static void a_truncated_pipe_gives_what_it_holds(void **state)
 {
     (void)state;
     struct perf_builder perf = with_trace();
@@ -264,15 +264,15 @@ static void no_damaged_byte_breaks_the_reader(void **state)
     }
 }
 
-/* Replaces the records by slices of one zstd stream, each of `step` bytes of them. */
-static void compress_records(struct perf_builder *perf, u32 type, size_t step)
+/* Replaces the records by slices of one zstd stream, each of `stride` bytes of them. */
+static void compress_records(struct perf_builder *perf, u32 type, size_t stride)
 {
     static u8 slice[UINT16_MAX];
     perf_bytes plain = perf->data;
     perf->data = (perf_bytes){0};
     ZSTD_CStream *stream = ZSTD_createCStream();
-    for (size_t at = 0; at < plain.count; at += step) {
-        ZSTD_inBuffer in = {plain.items + at, min_u64(step, plain.count - at), 0};
+    for (size_t at = 0; at < plain.count; at += stride) {
+        ZSTD_inBuffer in = {plain.items + at, min_u64(stride, plain.count - at), 0};
         ZSTD_outBuffer out = {slice + 8, sizeof slice - 32, 0};
         assert_int_equal(ZSTD_compressStream2(stream, &out, &in, ZSTD_e_flush), 0);
         memcpy(slice, &(u64){out.pos}, 8);
@@ -285,15 +285,15 @@ static void compress_records(struct perf_builder *perf, u32 type, size_t step)
     VEC_FREE(&plain);
 }
 
-static void records_may_span_compressed_slices(void **state)
+static void records_may_cross_compressed_slices(void **state)
 {
     (void)state;
-    const size_t steps[] = {13, 1000, 1 << 20};
-    for (size_t i = 0; i < 2 * COUNT_OF(steps); i++) {
+    const size_t strides[] = {13, 1000, 1 << 20};
+    for (size_t i = 0; i < 2 * COUNT_OF(strides); i++) {
         unsigned count = i / 2 == 2 ? 5000 : 100;
         struct perf_builder perf = with_names(count);
         size_t plain_bytes = perf.data.count;
-        compress_records(&perf, i % 2 ? RECORD_COMPRESSED2 : RECORD_COMPRESSED, steps[i / 2]);
+        compress_records(&perf, i % 2 ? RECORD_COMPRESSED2 : RECORD_COMPRESSED, strides[i / 2]);
         add_names(&perf, count, 1);
         struct recording *recording = perf_open(&perf);
         assert_names(recording, count + 1);
@@ -475,10 +475,10 @@ int main(void)
         cmocka_unit_test(unknown_and_unaligned_records_are_skipped),
         cmocka_unit_test(an_impossible_size_ends_the_records),
         cmocka_unit_test(a_killed_recorders_file_is_read_to_its_end),
-        cmocka_unit_test(a_file_cut_anywhere_gives_what_it_holds),
-        cmocka_unit_test(a_cut_pipe_gives_what_it_holds),
+        cmocka_unit_test(a_file_truncated_anywhere_gives_what_it_holds),
+        cmocka_unit_test(a_truncated_pipe_gives_what_it_holds),
         cmocka_unit_test(no_damaged_byte_breaks_the_reader),
-        cmocka_unit_test(records_may_span_compressed_slices),
+        cmocka_unit_test(records_may_cross_compressed_slices),
         cmocka_unit_test(damage_in_compressed_data_costs_only_the_rest_of_it),
         cmocka_unit_test(a_compression_bomb_is_refused),
         SANDBOXED(a_large_recording_survives_the_release_of_its_pages),

@@ -112,7 +112,7 @@ static void free_item(void *item)
     free(((struct item *)item)->buffer);
 }
 
-static void serial_steps_see_items_in_order(void **state)
+static void serial_functions_see_items_in_order(void **state)
 {
     (void)state;
     for (unsigned jobs = 1; jobs <= MOST_JOBS; jobs += 2) {
@@ -134,7 +134,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_index_is_visited_once),
         cmocka_unit_test(one_job_runs_tasks_in_order_as_it_waits),
-        cmocka_unit_test(serial_steps_see_items_in_order),
+        cmocka_unit_test(serial_functions_see_items_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,7 @@ static void a_clean_conversion(void **state)
                    "Nothing was lost.\n");
 }
 
-static void losses_are_grouped_and_cut(void **state)
+static void losses_are_grouped_and_capped(void **state)
 {
     (void)state;
     struct loss losses[] = {
@@ -144,7 +144,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clean_conversion),
-        cmocka_unit_test(losses_are_grouped_and_cut),
+        cmocka_unit_test(losses_are_grouped_and_capped),
         cmocka_unit_test(the_serial_share_is_of_cpu_time),
         SANDBOXED(the_bar_is_only_for_a_terminal),
         SANDBOXED(too_little_space_is_warned_of_once),

@@ -1,3 +1,4 @@
+/* Escaping for a terminal, and the figures that people read. */
 #include "base/text.h"
 
 #include <setjmp.h>
@@ -36,7 +37,7 @@ static void invalid_utf8_is_escaped(void **state)
     expect_escaped("\xc0\xaf", "\\xc0\\xaf");                     /* too long */
     expect_escaped("\xed\xa0\x80", "\\xed\\xa0\\x80");            /* a surrogate */
     expect_escaped("\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80");   /* past the last character */
-    expect_escaped("\xe6\x97x\xe6\x97", "\\xe6\\x97x\\xe6\\x97"); /* cut */
+    expect_escaped("\xe6\x97x\xe6\x97", "\\xe6\\x97x\\xe6\\x97"); /* incomplete */
 }
 
 static void figures_read_well(void **state)

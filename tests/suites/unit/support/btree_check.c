@@ -42,7 +42,7 @@ void database_check_integrity(sqlite3 *database)
 
 i64 database_tree_height(sqlite3 *database, const char *name)
 {
-    /* A page's path is "/" and four characters for each step down. */
+    /* A page's path is "/" and four characters for each level down. */
     char *query =
         mem_printf("SELECT length(path) / 4 + 1 FROM dbstat WHERE name = '%s' AND pagetype = 'leaf'", name);
     i64 height = database_number(database, query);

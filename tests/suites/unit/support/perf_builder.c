@@ -411,12 +411,12 @@ static void lay_out_pipe(struct perf_builder *perf, perf_bytes *file)
 static void lay_out_file(struct perf_builder *perf, perf_bytes *file)
 {
     u64 bits = 0, events = perf->events.count, id_bytes = sizeof(u64) * PERF_RINGS,
-        step = attr_size(perf) + 16;
+        stride = attr_size(perf) + 16;
     for (size_t number = 0; number < PERF_FEATURES; number++)
         bits |= (u64)(perf->features[number].count > 0) << number;
-    u64 attrs_at = HEADER_BYTES + events * id_bytes, data_at = attrs_at + events * step;
-    perf_put(file, PERF_WORDS(HEADER_BYTES, step, attrs_at, events * step, data_at, perf->data.count, 0, 0,
-                              bits, 0, 0, 0));
+    u64 attrs_at = HEADER_BYTES + events * id_bytes, data_at = attrs_at + events * stride;
+    perf_put(file, PERF_WORDS(HEADER_BYTES, stride, attrs_at, events * stride, data_at, perf->data.count, 0,
+                              0, bits, 0, 0, 0));
     for (size_t event = 0; event < events; event++)
         put_ids(file, event);
     for (size_t event = 0; event < events; event++) {

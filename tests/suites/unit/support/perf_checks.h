@@ -8,11 +8,12 @@
 
 #include <cmocka.h>
 
-#define assert_holds(text, part) (strstr(text, part) ? (void)0 : fail_holds(text, part, __FILE__, __LINE__))
+#define assert_holds(text, wanted) \
+    (strstr(text, wanted) ? (void)0 : fail_holds(text, wanted, __FILE__, __LINE__))
 
-static inline void fail_holds(const char *text, const char *part, const char *file, int line)
+static inline void fail_holds(const char *text, const char *wanted, const char *file, int line)
 {
-    print_error("\"%s\" is not in:\n%s\n", part, text);
+    print_error("\"%s\" is not in:\n%s\n", wanted, text);
     _fail(file, line);
 }
 

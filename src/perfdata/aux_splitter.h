@@ -8,16 +8,16 @@
 #include "perfdata/aux.h"
 
 /* An AUXTRACE record's payload, or a sample's. */
-struct aux_buffer {
+struct aux_payload {
     u64 key; /* for sorting */
     struct aux_extent extent;
     u32 idx;
     i32 cpu, tid;
-    bool is_cut; /* the file ends within it */
+    bool is_truncated; /* the file ends within it */
 };
 
 /* An AUX record. */
-struct aux_note {
+struct aux_mark {
     u64 key; /* for sorting */
     u64 end; /* the AUX offset that the trace had reached */
     u64 moment;
@@ -26,14 +26,14 @@ struct aux_note {
 
 typedef VEC(struct aux_extent) extent_list;
 
-struct aux_ring {
-    const struct aux_buffer *buffers; /* in file order */
-    size_t buffer_count;
-    const struct aux_note *notes; /* by `end` */
-    size_t note_count;
+struct raw_stream {
+    const struct aux_payload *payloads; /* in file order */
+    size_t payload_count;
+    const struct aux_mark *marks; /* by `end` */
+    size_t mark_count;
     bool is_timed; /* both the records and the trace are; else each AUX record ends an extent */
-    bool is_file_cut;
+    bool is_file_truncated;
 };
 
 /* Appends the ring's extents; there may be none. */
-void aux_cut(const struct aux_ring *ring, extent_list *extents);
+void aux_split(const struct raw_stream *stream, extent_list *extents);

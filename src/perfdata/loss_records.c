@@ -1,10 +1,10 @@
-#include "perfdata/losses.h"
+#include "perfdata/loss_records.h"
 
 #include <inttypes.h>
 
 enum { MISC_MAPS_TIMED_OUT = 1 << 12, MISC_DROPPED_BY_FILTER = 1 << 15, ERROR_TEXT_BYTES = 64 };
 
-void problem_place(struct problem *problem, const struct record_origin *origin)
+void problem_set_origin(struct problem *problem, const struct record_origin *origin)
 {
     problem->time_ns = origin->time_ns;
     problem->cpu = origin->cpu;
@@ -12,10 +12,10 @@ void problem_place(struct problem *problem, const struct record_origin *origin)
     problem->tid = origin->tid;
 }
 
-bool losses_add_lost(problem_list *problems, const struct record *record, const struct record_parts *parts,
-                     u64 *unmatched)
+bool loss_records_add_lost(problem_list *problems, const struct record *record,
+                           const struct split_record *split, u64 *unmatched)
 {
-    struct cursor body = parts->body;
+    struct cursor body = split->body;
     bool is_samples = record->type == RECORD_LOST_SAMPLES;
     if (!is_samples)
         cursor_u64(&body); /* id */
@@ -26,7 +26,7 @@ bool losses_add_lost(problem_list *problems, const struct record *record, const 
         return true; /* the user's own BPF filter, so no loss */
     if (!is_samples) {
         *unmatched += count;
-    } else if (!parts->origin.time_ns && parts->origin.tid <= 0) {
+    } else if (!split->origin.time_ns && split->origin.tid <= 0) {
         u64 repeated = min_u64(count, *unmatched);
         *unmatched -= repeated;
         count -= repeated;
@@ -38,12 +38,12 @@ bool losses_add_lost(problem_list *problems, const struct record *record, const 
                     "%s: the kernel dropped %" PRIu64 " %s%s (noted at offset %#" PRIx64 ")", record->source,
                     count, is_samples ? "sample" : "record", count == 1 ? "" : "s", record->offset);
     problem->count = count;
-    problem_place(problem, &parts->origin);
+    problem_set_origin(problem, &split->origin);
     return true;
 }
 
-void losses_check_mapping(problem_list *problems, const struct record *record,
-                          const struct sideband_mmap *mmap)
+void loss_records_check_mapping(problem_list *problems, const struct record *record,
+                                const struct sideband_mmap *mmap)
 {
     if (!(record->misc & MISC_MAPS_TIMED_OUT))
         return;
@@ -69,7 +69,7 @@ static enum problem_kind kind_of_error(u32 code, const char *text)
     return code < COUNT_OF(kinds) && kinds[code] ? kinds[code] : PROBLEM_BAD_PACKET;
 }
 
-bool losses_add_decoder_error(problem_list *problems, const struct record *record)
+bool loss_records_add_decoder_error(problem_list *problems, const struct record *record)
 {
     struct cursor body = record_body(record);
     struct record_origin origin = {0};
@@ -90,6 +90,6 @@ bool losses_add_decoder_error(problem_list *problems, const struct record *recor
                                           "%s: perf's decoder reported \"%s\" (noted at offset %#" PRIx64 ")",
                                           record->source, text, record->offset);
     problem->ip = ip;
-    problem_place(problem, &origin);
+    problem_set_origin(problem, &origin);
     return true;
 }
