@@ -1,4 +1,7 @@
-/* The GNU build-id of a binary. */
+/*
+ * The GNU build-id of a binary: the hash by which a file on disk is known to be the one that was recorded.
+ * The bytes past `size` are always zero.
+ */
 #pragma once
 
 #include "base/types.h"
@@ -14,6 +17,7 @@ struct build_id_text {
     char hex[2 * BUILD_ID_MOST_BYTES + 1];
 };
 
+/* Keeps the first BUILD_ID_MOST_BYTES of a longer one. */
 struct build_id build_id_from(const u8 *bytes, size_t size);
 struct build_id_text build_id_format(const struct build_id *id);
 /* Old recordings pad short ids with zeros and give no length, so trailing zeros do not count. */

@@ -1,6 +1,8 @@
 /*
- * The checked reader that file bytes pass through. Values are little-endian and may be unaligned.
- * A read past the end gives zero (or NULL, or ""), moves nothing and sets `failed`, which stays set; so a
+ * The checked reader that file bytes pass through, so that no damaged size or offset leads outside them.
+ * Values are little-endian and may be unaligned.
+ *
+ * A read past the end gives zero (or NULL, or ""), moves nothing and sets `failed`, which stays set. So a
  * parser reads a whole structure and checks once.
  */
 #pragma once
@@ -16,6 +18,7 @@ struct cursor {
     bool failed;
 };
 
+/* The three loads check nothing: they are for bytes that are known to be there. */
 static inline u16 load_u16(const void *bytes)
 {
     u16 value;
@@ -47,7 +50,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
     return cursor->size - cursor->at;
 }
 
-/* Steps over `size` bytes and returns them. */
+/* Moves past `size` bytes and returns them. */
 static inline const u8 *cursor_bytes(struct cursor *cursor, u64 size)
 {
     if (cursor->failed || !cursor->start || size > cursor_left(cursor)) {
@@ -58,7 +61,7 @@ static inline const u8 *cursor_bytes(struct cursor *cursor, u64 size)
     return cursor->start + cursor->at - size;
 }
 
-/* Steps over `size` bytes and returns a cursor for them alone, which has failed if this one has. */
+/* Moves past `size` bytes and returns a cursor for them alone. If they are not there, both have failed. */
 static inline struct cursor cursor_slice(struct cursor *cursor, u64 size)
 {
     const u8 *bytes = cursor_bytes(cursor, size);
@@ -97,7 +100,7 @@ static inline u64 cursor_u64(struct cursor *cursor)
     return bytes ? load_u64(bytes) : 0;
 }
 
-/* Steps over a NUL-terminated string, which stays in the underlying bytes. */
+/* Moves past a NUL-terminated string and returns it, without a copy. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
     size_t left = cursor_left(cursor);

@@ -1,6 +1,6 @@
 /*
- * Text files that are built into the program by embed.sh. Each array is in order of file name, and ends with
- * an entry whose name is NULL.
+ * Text files that embed.sh builds into the program, so that it needs no data files when it runs. Each array
+ * is in order of file name, and ends with an entry whose name is NULL.
  */
 #pragma once
 

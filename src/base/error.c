@@ -24,7 +24,10 @@ void fatal_set_cleanup(void (*cleanup)(void))
     fatal_cleanup = cleanup;
 }
 
-/* Paths come from recordings, so this escapes as text_print() does, which a signal handler cannot call. */
+/*
+ * A message may hold a path from a recording, and so terminal escape codes. This escapes as text_print()
+ * does, but without stdio, which a signal handler cannot use. What does not fit in `room` is left out.
+ */
 static size_t append_printable(char *line, size_t length, size_t room, const char *text)
 {
     static const char digits[] = "0123456789abcdef";
@@ -50,7 +53,7 @@ void fatal_from_signal(const char *subject, const char *cause)
     while (atomic_flag_test_and_set(&is_dying))
         pause(); /* another thread is already reporting, and will exit */
 
-    char line[8192];
+    char line[8192]; /* room for a path of PATH_MAX bytes, and the cause */
     size_t length = 0;
     const char *texts[] = {"pt2db: ", subject, *subject ? ": " : "", cause};
     for (size_t i = 0; i < COUNT_OF(texts); i++)

@@ -11,10 +11,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Linux allows a process 65,530 mappings by default. perf inject makes a small file of each JIT function. */
+/*
+ * Linux allows a process 65,530 mappings by default, and `perf inject --jit` makes a small file of each
+ * generated function. So small files are copied into memory once there are MANY_MAPPINGS, and all files once
+ * there are MOST_MAPPINGS, which leaves the rest to malloc() and the libraries.
+ */
 enum { MANY_MAPPINGS = 256, SMALL_FILE_SIZE = 64 << 10, MOST_MAPPINGS = 20000 };
 
-/* A fault also maps other pages of an aligned block, of up to this size. */
+/*
+ * On a page fault the kernel also maps neighbouring pages, within an aligned block of up to this size.
+ * file_release() drops whole blocks, or those neighbours would stay resident.
+ */
 enum { FAULT_AROUND_SIZE = 2 << 20 };
 
 struct mapping {
@@ -22,6 +29,7 @@ struct mapping {
     char *name;
 };
 
+/* Every file that is mapped, so that a SIGBUS can be blamed on one by name. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VEC(struct mapping) mappings;
 
@@ -36,12 +44,13 @@ static struct mapping *mapping_at(const void *address)
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)context;
-    /* The signal comes from a read of mapped bytes, which no thread makes while it holds the lock. */
+    /* Locking is safe here: the signal comes from reading mapped bytes, which no holder of the lock does. */
     pthread_mutex_lock(&lock);
     const struct mapping *mapping = mapping_at(info->si_addr);
     fatal_from_signal(mapping ? mapping->name : "a file", "it shrank or became unreadable while in use");
 }
 
+/* Leaves `code` in errno. Without a `cause`, the message is that of the code. */
 static bool fail(struct error *error, const char *name, int code, const char *cause)
 {
     if (code == ENOMEM)
@@ -51,6 +60,7 @@ static bool fail(struct error *error, const char *name, int code, const char *ca
     return false;
 }
 
+/* `stat_result` is what the call that filled `status` returned. */
 static bool check_regular(int stat_result, const struct stat *status, const char *name, struct error *error)
 {
     if (stat_result != 0)

@@ -1,4 +1,7 @@
-/* Opening, mapping, reading and writing files. */
+/*
+ * Opening, mapping, reading and writing files. Paths come from recordings that anyone may have made, so only
+ * regular files are opened: a FIFO or a device could block for ever. Any thread may call these.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -13,11 +16,14 @@ int file_open(const char *path, struct error *error);
 bool read_all_at(int descriptor, u64 offset, void *bytes, size_t size);
 bool write_all_at(int descriptor, u64 offset, const void *bytes, size_t size);
 
-/* Zero is a closed one. If the file shrinks while it is mapped, touching the lost part is fatal, by name. */
+/*
+ * A whole file's bytes, read-only. Zero is a closed one. If the file shrinks while it is mapped, touching the
+ * lost bytes ends the program with a message that names the file.
+ */
 struct mapped_file {
     const u8 *bytes; /* not NULL once open, even for an empty file */
     size_t size;
-    bool is_copy; /* it was read, as a process can have only so many mappings */
+    bool is_copy; /* read into memory instead, since a process can have only so many mappings */
 };
 
 /* Fails as file_open() does. */
@@ -26,5 +32,9 @@ bool file_map(struct mapped_file *file, const char *path, struct error *error);
 bool file_map_descriptor(struct mapped_file *file, int descriptor, const char *name, struct error *error);
 void file_unmap(struct mapped_file *file);
 
-/* Lets these bytes, if mapped, and their neighbours leave resident memory. They can still be read. */
+/*
+ * Drops these bytes and their neighbours from resident memory, so that reading through a large file does not
+ * keep all of it there. They can still be read, at the cost of a page fault. Does nothing unless they lie in
+ * a mapping that was made here.
+ */
 void file_release(const u8 *bytes, size_t size);

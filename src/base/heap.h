@@ -1,4 +1,4 @@
-/* A binary min-heap. Zero is an empty one; the least entry is items[0]. */
+/* A binary min-heap. The least entry is always items[0]. Zero is an empty heap. */
 #pragma once
 
 #include "base/vec.h"
@@ -16,6 +16,7 @@ static inline bool heap_entry_less(struct heap_entry a, struct heap_entry b)
 }
 
 void heap_push(heap *entries, struct heap_entry entry);
+/* Removes the least entry. The heap must not be empty. */
 void heap_pop(heap *entries);
-/* Puts `entry` in place of the least. */
+/* heap_pop() and then heap_push(), at the cost of one. */
 void heap_replace(heap *entries, struct heap_entry entry);

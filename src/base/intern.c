@@ -18,6 +18,7 @@ void intern_free(struct intern_set *set)
     }
 }
 
+/* Objects come in blocks that grow with the shard, from 4 to 256, so that a small set stays small. */
 static u8 *allocate(const struct intern_set *set, struct intern_shard *shard)
 {
     if (shard->next == shard->end) {
@@ -33,6 +34,7 @@ void *intern(struct intern_set *set, const void *key, void (*complete)(void *obj
              void *context)
 {
     u64 hash = hash_bytes(key, set->key_size);
+    /* The top bits, since the shard's own table goes by the bottom ones. */
     struct intern_shard *shard = &set->shards[(hash >> 56) % INTERN_SHARDS];
     pthread_mutex_lock(&shard->lock);
     u8 *stored_key = hash_find_prefixed(&shard->objects, hash, key, set->key_size);

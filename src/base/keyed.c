@@ -24,7 +24,10 @@ const void *keyed_find(const void *items, size_t count, size_t item_size, u64 ke
     return last && key_of(last) == key ? last : NULL;
 }
 
-/* Merges two sorted neighbours, and moves only the part in which they overlap. */
+/*
+ * Merges the sorted items from `to` up to `right` with those from `right` up to `end`. Items that are already
+ * in place at either end are not moved.
+ */
 static void merge(u8 *to, u8 *right, const u8 *end, size_t item_size, u8 *spare)
 {
     if (key_of(right - item_size) <= key_of(right))

@@ -7,8 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A real list is some megabytes. The limit keeps a path that leads to a huge file from using up memory. */
 enum { READ_BYTES = 1 << 16, MOST_FILE_BYTES = 1 << 30 };
 
+/* Reads until the end, since a file in /proc gives its size as 0. */
 static bool read_all(struct text *text, int descriptor)
 {
     struct stat status;
@@ -96,7 +98,7 @@ bool lines_parse(struct text text, const char *path, bool (*parse)(void *context
                  void *context, problem_list *problems)
 {
     size_t bad_count = 0, first_bad = 0;
-    take_prefix(&text, "\xef\xbb\xbf");
+    take_prefix(&text, "\xef\xbb\xbf"); /* a byte order mark */
     for (size_t number = 1; text.size; number++) {
         struct text line = take_line(&text);
         if (line.size && (memchr(line.at, 0, line.size) || !parse(context, line)) && !bad_count++)

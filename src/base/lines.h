@@ -1,6 +1,7 @@
 /*
- * Lists in text files, such as kallsyms, read line by line and word by word. A byte order mark, any line
- * ending, blank lines, and tabs for spaces make no difference.
+ * Reads text files that are lists, such as kallsyms, line by line and word by word. They may have been copied
+ * between machines or edited, so a byte order mark, any line ending, blank lines, and tabs for spaces make no
+ * difference, and a bad line costs only itself.
  */
 #pragma once
 
@@ -9,15 +10,15 @@
 #include "base/text.h"
 
 /*
- * Reads a whole regular file, also one of /proc, which cannot be mapped. Free `text->at` with
- * lines_release(). On failure errno tells the cause.
+ * Reads a whole regular file, even one in /proc, which cannot be mapped. Free the text with lines_release().
+ * On failure errno tells the cause.
  */
 bool lines_read_file(struct text *text, const char *path, struct error *error);
 void lines_release(struct text *text);
 
 /*
- * Gives `parse` each line that is not blank, without the spaces around it. Those that it refuses, or that
- * hold a NUL, make one PROBLEM_BAD_FILE. Returns whether there were none.
+ * Gives `parse` each line that is not blank, without the spaces around it. All lines that it refuses, or that
+ * hold a NUL, share one PROBLEM_BAD_FILE. Returns true if there were none.
  */
 bool lines_parse(struct text text, const char *path, bool (*parse)(void *context, struct text line),
                  void *context, problem_list *problems);

@@ -70,11 +70,12 @@ char *mem_printf(const char *format, ...)
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
+    /* So that the sums below cannot wrap. */
     if (size > SIZE_MAX / 2)
         mem_exhausted();
     size = size ? (size + 7) & ~(size_t)7 : 8;
     if (size > arena->room) {
-        /* Chunks start small because there can be an arena for each of many thousand owners. */
+        /* Chunks start small and double, because there can be many thousand arenas with little in each. */
         arena->chunk_size = min_u64(max_u64(arena->chunk_size * 2, FIRST_CHUNK_SIZE), LARGEST_CHUNK_SIZE);
         arena->room = max_u64(size, arena->chunk_size);
         struct arena_chunk *chunk = mem_zalloc(1, sizeof *chunk + arena->room);

@@ -1,4 +1,7 @@
-/* Allocation that never returns NULL (running out is fatal), and arenas for things that die together. */
+/*
+ * Allocation that never returns NULL, so that no caller has to check: running out is fatal. Also arenas, for
+ * many small things that are freed together.
+ */
 #pragma once
 
 #include "base/types.h"
@@ -16,12 +19,15 @@ char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_printf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
 char *mem_vprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0) NEVER_NULL;
 
-/* For a library that reports a failed allocation of its own. */
+/* Ends the program with "out of memory". For when a library reports that an allocation of its own failed. */
 _Noreturn void mem_exhausted(void);
-/* For one that hides it, or reports it like any other failure: malloc() has left ENOMEM in errno. */
+/*
+ * The same, but only if errno is ENOMEM. For a library that hides a failed allocation, or reports it like bad
+ * input. Set errno to 0 before the library's call, unless that call is known to have failed.
+ */
 void mem_check_errno(void);
 
-/* Zero is an empty arena. Not thread-safe. */
+/* Memory that is handed out bit by bit and freed at once. Zero is an empty arena. Not thread-safe. */
 struct arena {
     struct arena_chunk *chunks;
     u8 *next;

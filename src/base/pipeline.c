@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+/* An item under way, and the task that runs its current stage. */
 struct slot {
     struct task task;
     const struct pipeline *pipeline;
@@ -9,6 +10,7 @@ struct slot {
     void *item;
 };
 
+/* The items under way. Number n of the sequence is in slot n % size. */
 struct ring {
     struct pool *pool;
     const struct pipeline *pipeline;
@@ -38,6 +40,7 @@ static struct slot *oldest_in(struct ring *ring, size_t stage)
     return number < ring->entered[stage] ? &ring->slots[number % ring->size] : NULL;
 }
 
+/* An item moves on only when all older ones have, which is what keeps the serial functions in order. */
 static void pass_on_finished(struct ring *ring)
 {
     for (size_t stage = 0; stage < ring->stage_count; stage++) {
@@ -60,6 +63,7 @@ static bool produce(struct ring *ring)
 
 void pipeline_run(struct pool *pool, const struct pipeline *pipeline)
 {
+    /* Two items for each thread, so that one is waiting while the other is worked on. */
     struct ring ring = {.pool = pool, .pipeline = pipeline, .size = 2 * (size_t)pool_jobs(pool)};
     ring.slots = mem_zalloc(ring.size, sizeof *ring.slots);
     while (ring.stage_count < PIPELINE_MOST_STAGES && pipeline->stages[ring.stage_count].parallel)

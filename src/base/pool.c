@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+/* Fixed, so that neither the room for recursion nor the address space taken depends on `ulimit -s`. */
 enum { WORKER_STACK_SIZE = 4 << 20 };
 
 struct worker {
@@ -17,8 +18,8 @@ struct worker {
 struct pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work, has_finished;
-    struct task *first, *last;
-    struct task *awaited;
+    struct task *first, *last; /* the queue; `last` means nothing while `first` is NULL */
+    struct task *awaited;      /* the one that the opening thread sleeps on, or NULL */
     bool is_closing;
     unsigned jobs;
     u64 waited_ns;
@@ -32,7 +33,7 @@ u64 monotonic_ns(void)
     return (u64)now.tv_sec * NS_PER_SECOND + (u64)now.tv_nsec;
 }
 
-/* Called and returns with the lock held. */
+/* Runs the first task of the queue. The lock is held on entry and on return, but not meanwhile. */
 static void run_first(struct pool *pool, unsigned worker)
 {
     struct task *task = pool->first;
@@ -42,7 +43,7 @@ static void run_first(struct pool *pool, unsigned worker)
     pthread_mutex_lock(&pool->lock);
     if (pool->awaited == task)
         pthread_cond_signal(&pool->has_finished);
-    task->is_done = true; /* the owner may free it from here on */
+    task->is_done = true; /* last, since its submitter may free it from here on */
 }
 
 static void *work(void *argument)
@@ -132,6 +133,7 @@ void pool_wait(struct pool *pool, struct task *task)
         pool_help(pool, task);
 }
 
+/* A pool_for_each(). Each thread gets one task, which takes the next index until none is left. */
 struct loop {
     void (*run)(void *context, size_t index);
     void *context;

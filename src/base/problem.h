@@ -1,26 +1,29 @@
-/* A loss that does not stop the conversion. Each becomes a row of `errors`. */
+/*
+ * A problem is something lost or doubtful that does not stop the conversion. Each becomes a row of the table
+ * `errors`, so that nothing is missing from a database in silence.
+ */
 #pragma once
 
 #include "base/vec.h"
 
 enum problem_kind {
     PROBLEM_NONE,
-    PROBLEM_OVERFLOW,
-    PROBLEM_LOST_DATA,
-    PROBLEM_SNAPSHOT_GAP,
-    PROBLEM_MISSING_CODE,
-    PROBLEM_WRONG_CODE,
-    PROBLEM_MISMATCH,
-    PROBLEM_BAD_PACKET,
-    PROBLEM_BAD_RECORD,
-    PROBLEM_TRUNCATED_FILE,
-    PROBLEM_LOST_RECORDS,
-    PROBLEM_UNSUPPORTED,
-    PROBLEM_TRACE_STOP,    /* a filter or another event stopped the trace */
-    PROBLEM_BAD_FILE,      /* a jitdump, kallsyms, kcore or other companion file is cut or garbled */
-    PROBLEM_DOUBTFUL_CODE, /* the recording cannot tell which of two codes was at an address */
-    PROBLEM_VM_TIME,       /* a guest's timestamps cannot be put on the host's clock */
-    PROBLEM_STACK_LIMIT,
+    PROBLEM_OVERFLOW,       /* the CPU made trace faster than it could write it */
+    PROBLEM_LOST_DATA,      /* trace that never reached the file, as when the AUX buffer was full */
+    PROBLEM_SNAPSHOT_GAP,   /* what ran between two snapshots */
+    PROBLEM_MISSING_CODE,   /* no code was found for an address that ran */
+    PROBLEM_WRONG_CODE,     /* a binary was found, but not the one that was recorded */
+    PROBLEM_MISMATCH,       /* the trace and the code disagree */
+    PROBLEM_BAD_PACKET,     /* damage in the trace */
+    PROBLEM_BAD_RECORD,     /* damage in perf.data outside the trace */
+    PROBLEM_TRUNCATED_FILE, /* the recording ends early */
+    PROBLEM_LOST_RECORDS,   /* the kernel or perf dropped samples or side-band records */
+    PROBLEM_UNSUPPORTED,    /* the recording holds something that pt2db does not read */
+    PROBLEM_TRACE_STOP,     /* a filter or another event stopped the trace */
+    PROBLEM_BAD_FILE,       /* a jitdump, kallsyms, kcore or the like is truncated or garbled */
+    PROBLEM_DOUBTFUL_CODE,  /* the recording cannot tell which of two codes was at an address */
+    PROBLEM_VM_TIME,        /* a guest's timestamps cannot be put on the host's clock */
+    PROBLEM_STACK_LIMIT,    /* a call stack grew deeper than is kept */
     PROBLEM_KIND_COUNT
 };
 
@@ -33,13 +36,16 @@ struct problem {
     u64 time_ns;       /* 0 if unknown */
     i32 cpu, pid, tid; /* -1 if unknown */
     u64 ip;
-    u64 count;
+    u64 count;     /* how many things were lost, or how often it happened */
     char *message; /* names the file, build-id or offset concerned */
 };
 
 typedef VEC(struct problem) problem_list;
 
-/* Adds one with a count of 1 and no place, which the caller may fill in before adding another. */
+/*
+ * Adds one with a count of 1 and no time, CPU or thread. The caller may fill those in through the result,
+ * which is valid until the next addition.
+ */
 struct problem *problem_add(problem_list *list, enum problem_kind kind, const char *format, ...)
     PRINTF_LIKE(3, 4);
 void problem_list_free(problem_list *list);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* How many of the items have `member` at or below `value`. */
+/* How many items have `member` at or below `value`. The last such item is at that number less one. */
 #define COUNT_UP_TO(items, count, member, value) \
     count_up_to(items, count, sizeof *(items), offsetof(__typeof__(*(items)), member), value)
 

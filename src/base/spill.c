@@ -20,6 +20,7 @@ struct spill *spill_open(const char *directory)
     spill->directory = mem_strdup(directory);
     spill->descriptor = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (spill->descriptor < 0) {
+        /* Not every file system has unnamed files. A name that is removed at once is the next best. */
         char *path = mem_printf("%s/.pt2db-XXXXXX", directory);
         spill->descriptor = mkostemp(path, O_CLOEXEC);
         if (spill->descriptor < 0)

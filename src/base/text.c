@@ -30,7 +30,7 @@ static size_t valid_prefix(const char *text, size_t size)
     return at;
 }
 
-/* Copies the stretches that `prefix` measures, and writes each byte between them as \xNN. */
+/* A copy in which each byte that `prefix` does not accept is written as \xNN. */
 static char *escape_between(const char *text, size_t size, size_t (*prefix)(const char *, size_t))
 {
     char *escaped = mem_alloc(size + 1, strlen("\\xff")), *end = escaped;
@@ -74,7 +74,10 @@ struct figure text_count(u64 count)
     return figure;
 }
 
-/* Three significant digits, in the first unit that they suffice for. */
+/*
+ * Three significant digits, in the first unit that they suffice for. The odd bounds are where printf() would
+ * round up to a fourth.
+ */
 static struct figure scale(u64 amount, const char *const *units, size_t unit_count)
 {
     double value = (double)amount;

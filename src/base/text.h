@@ -1,4 +1,7 @@
-/* Text: comparing it, making it safe for a terminal, and figures that are easy to read. */
+/*
+ * Text: comparing it, making it safe for a terminal, and numbers in a form that people can read. Names come
+ * from recordings and may hold any bytes, so they are printed only through text_print() or text_escape().
+ */
 #pragma once
 
 #include "base/memory.h"
@@ -6,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Not terminated. */
+/* Borrowed characters, with no NUL after them. */
 struct text {
     const char *at;
     size_t size;
@@ -35,25 +38,25 @@ static inline const char *path_last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Of what comes before that, for "%.*s". */
+/* The length of the folder with its slash, for "%.*s". */
 static inline int path_dir_length(const char *path)
 {
     return (int)(path_last_part(path) - path);
 }
 
-/*
- * Control characters (C0 with newline and tab, DEL, C1, and those that reorder or break a line) and bytes
- * that are not UTF-8 come out as \xNN. All else is unchanged.
- */
+/* Control characters (utf8.h lists them) and bytes that are not UTF-8 come out as \xNN, all else as it is. */
 void text_print(FILE *out, const char *text);
 void text_print_bytes(FILE *out, const char *text, size_t size);
 /* What text_print() would print, as a string to free(). */
 char *text_escape(const char *text) NEVER_NULL;
 char *text_escape_bytes(const char *text, size_t size) NEVER_NULL;
-/* A copy to free(), in which bytes that are not UTF-8 are \xNN; NULL if there are none. */
+/*
+ * For text that is stored rather than shown: a copy to free() in which only the bytes that are not UTF-8 are
+ * \xNN. NULL if there are none.
+ */
 char *text_repair(const char *text, size_t size);
 
-/* A result lives to the end of the full expression: printf("%s", text_size(bytes).text). */
+/* A formatted number. A result lives to the end of the statement: printf("%s", text_size(bytes).text). */
 struct figure {
     char text[32];
 };

@@ -3,7 +3,10 @@
 
 #include "base/types.h"
 
-/* Both ends are included. With `is_share` they are millionths of the time that the recording covers. */
+/*
+ * Both ends are included. They are perf time in ns; or with `is_share`, as in --time 10%-20%, millionths of
+ * the time that the recording covers.
+ */
 struct time_window {
     u64 from, to;
     bool is_share;
@@ -11,12 +14,16 @@ struct time_window {
 
 enum { WHOLE_SHARE = 1000000 };
 
+/* Turns shares into ns. `all` is the time that the recording covers. */
 static inline struct time_window time_window_in_ns(struct time_window window, struct time_window all)
 {
     if (!window.is_share)
         return window;
     unsigned __int128 length = all.to - all.from;
-    /* Shares that meet must not both have the instant between them, and the ends must miss nothing. */
+    /*
+     * The 1 keeps 0%-10% and 10%-20% from both having the instant between them. 0% and 100% are left open, so
+     * that nothing before or after `all` is missed.
+     */
     return (struct time_window){
         .from = window.from ? all.from + (u64)(length * window.from / WHOLE_SHARE) + 1 : 0,
         .to = window.to < WHOLE_SHARE ? all.from + (u64)(length * window.to / WHOLE_SHARE) : UINT64_MAX};

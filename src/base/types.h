@@ -31,7 +31,7 @@ static inline u64 max_u64(u64 a, u64 b)
     return a > b ? a : b;
 }
 
-/* Where a range ends that damaged input may have let pass the top of the address space. */
+/* start + size, but UINT64_MAX where damaged input would make that wrap. */
 static inline u64 range_end(u64 start, u64 size)
 {
     return start + min_u64(size, UINT64_MAX - start);
@@ -48,6 +48,7 @@ static inline int compare_u64_at(const void *a, const void *b)
     return compare_u64(*(const u64 *)a, *(const u64 *)b);
 }
 
+/* On x86-64 the kernel has the upper half of the address space. */
 static inline bool is_kernel_address(u64 address)
 {
     return address >> 63;

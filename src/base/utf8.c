@@ -2,6 +2,7 @@
 
 size_t utf8_decode(const char *text, size_t size, u32 *character)
 {
+    /* By length: a character below this has a shorter form, and only the shortest is valid. */
     static const u32 lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     u8 lead = (u8)text[0];
     *character = lead;
@@ -25,6 +26,7 @@ size_t utf8_decode(const char *text, size_t size, u32 *character)
 
 static bool is_control(u32 character)
 {
+    /* The line and paragraph separators, and the marks that embed, override or isolate a direction. */
     bool moves_text =
         (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
     return character < ' ' || (character >= 0x7f && character <= 0x9f) || moves_text;

@@ -1,4 +1,7 @@
-/* Growable arrays. Zero is an empty one. Growing moves the items. The macros evaluate `vec` repeatedly. */
+/*
+ * Growable arrays of any type. Zero is an empty one. Growing moves the items, so a pointer to one is valid
+ * only until the next addition. The macros evaluate `vec` more than once.
+ */
 #pragma once
 
 #include "base/memory.h"
@@ -9,6 +12,7 @@
         size_t count, capacity; \
     }
 
+/* For VEC_RESERVE() alone. */
 void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) NEVER_NULL;
 
 /* Makes room for `more` items past the count. Even for none, `items` is then not NULL. */
@@ -18,7 +22,7 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) N
                                           sizeof(__typeof__(*(vec)->items))))                    \
          : (void)0)
 
-/* The item must not depend on the vector's own count or items. */
+/* The item's expression must not read the vector, which may already have moved or counted it. */
 #define VEC_PUSH(vec, ...) (VEC_RESERVE(vec, 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 
 #define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])

@@ -1,4 +1,4 @@
-/* The pages of a batch, from empty to written. rows.c fills them. */
+/* The life of a batch, from new to written. rows.c has the functions of batch.h that add rows. */
 #include "btree/batch.h"
 
 #include "btree/batch_pages.h"

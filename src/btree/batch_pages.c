@@ -25,6 +25,9 @@ void btree_batch_seal(struct btree_batch *batch, struct btree_file *file)
     batch->file = file;
     batch->first_overflow_page = btree_file_take_pages(file, batch->overflow_pages.count);
 
+    /*
+     * The chains lie one after another in `overflow_pages`. A page begins with its link, and 0 ends a chain.
+     */
     size_t next = 0;
     VEC_EACH (chain, &batch->chains) {
         u8 *link = batch->leaves.items[chain->leaf].bytes + chain->link_at;

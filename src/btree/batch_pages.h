@@ -1,13 +1,16 @@
-/* The inside of a batch, for the row encoders and for tables. Private to this folder. */
+/*
+ * The pages inside a batch, which rows.c fills and table.c places. Private to this folder. Nothing in a page
+ * names another page until btree_batch_seal(), after which no row may be added.
+ */
 #pragma once
 
 #include "base/vec.h"
 #include "btree/file_pages.h"
 #include "btree/page.h"
 
-/* Consecutive overflow pages that hold the rest of one record. */
+/* A record that is too large for a leaf goes on in overflow pages, each of which links to the next. */
 struct overflow_chain {
-    size_t leaf, link_at; /* where the cell keeps the number of the first */
+    size_t leaf, link_at; /* which leaf has the link to the first page, and at what offset */
     size_t page_count;
 };
 
@@ -15,14 +18,14 @@ struct btree_batch {
     VEC(struct page) leaves, overflow_pages;
     VEC(i64) last_rowids; /* of each finished leaf */
     VEC(struct overflow_chain) chains;
-    VEC(u8) record; /* room to encode one that overflows */
+    VEC(u8) record; /* room to encode a record that overflows */
     i64 last_rowid;
 
-    /* Its place, once it is appended. */
+    /* Its place in the file. `file` is NULL until it is appended to a table. */
     struct btree_file *file;
     u32 first_leaf, first_overflow_page;
 
-    struct page_builder leaf; /* the last of `leaves` */
+    struct page_builder leaf; /* the open leaf, which is the last of `leaves` */
 };
 
 /* Finishes the open leaf and begins another. */

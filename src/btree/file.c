@@ -6,7 +6,7 @@
 
 #include <sqlite3.h>
 
-/* Places in the file's header. */
+/* Offsets in the header that begins the first page. */
 enum { CHANGE_COUNTER_AT = 24, PAGE_COUNT_AT = 28, VALID_FOR_AT = 92, LIBRARY_VERSION_AT = 96 };
 
 static void check(const struct btree_file *file, sqlite3 *database, int status)
@@ -19,7 +19,7 @@ static void check(const struct btree_file *file, sqlite3 *database, int status)
 
 static sqlite3 *run_schema(const struct btree_file *file, const char *schema)
 {
-    /* Whatever defaults the library was built with. */
+    /* This writer's layout, whatever defaults the library was built with. */
     char *settings = mem_printf("PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA journal_mode = OFF",
                                 BTREE_PAGE_SIZE);
     /* Analyzing the schema table is the one way to have sqlite_stat1 made and left empty. */
@@ -79,7 +79,7 @@ u64 btree_file_size(const struct btree_file *file)
 
 u64 btree_file_finish(struct btree_file *file)
 {
-    /* Readers trust the page count only if the two counters agree. */
+    /* SQLite trusts the page count only if the header says that it is valid for the current change. */
     u8 *header = file->first_page.bytes;
     store_be32(header + PAGE_COUNT_AT, (u32)file->last_page);
     store_be32(header + CHANGE_COUNTER_AT, 1);

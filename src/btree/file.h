@@ -1,12 +1,13 @@
 /*
- * A SQLite database written page by page, following SQLite's documented file format.
+ * A SQLite database written page by page, following SQLite's documented file format. INSERT statements would
+ * be far slower than the decoder, and could use only one thread.
  *
  * The library runs the schema text in memory, and those pages begin the file. Tables (table.h) and indexes
  * (index.h) that the schema left empty are then filled by name, each at most once, in any order and
- * interleaved at will. Nothing keeps an index in step with its table: whoever fills one fills the other.
+ * interleaved at will. Nothing updates an index from its table: whoever fills one fills the other.
  *
- * Page numbers are handed out by one thread, "the main thread", so the same calls in the same order give
- * the same bytes. A failed write is fatal.
+ * Page numbers are handed out by one thread, "the main thread", so the same calls in the same order give the
+ * same bytes. A failed write is fatal.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+/* The highest page number that SQLite's format allows. */
 static const u64 MOST_PAGES = UINT32_MAX - 1;
 
 u32 btree_file_claim_root(struct btree_file *file, const char *name, enum page_kind kind)

@@ -2,8 +2,9 @@
  * All keys of an index are stored at one width, and so are all rowids. Its cells are then of one size, the
  * shape of the tree follows from the number of rows alone, and any page can be built without the others.
  *
- * A level spreads its entries evenly over its pages, leaving out one between each two. Those are the
- * entries of the level above. Levels are written from the leaves up, each in parallel.
+ * An entry is a key with its row (sorter.h), and stands in the tree only once. A level spreads its entries
+ * evenly over its pages, leaving out one between each two pages. Those left out are the entries of the level
+ * above. Levels are written from the leaves up, the pages of each in parallel.
  */
 #include "btree/index.h"
 
@@ -17,7 +18,11 @@
 #include <stdatomic.h>
 
 enum {
-    CELL_HEAD_SIZE = 4, /* the record's size; its header's size and two serial types */
+    CELL_HEAD_SIZE = 4, /* a byte each: the record's size, its header's size, two serial types */
+    /*
+     * A level is written by about TASKS_WANTED tasks, enough to keep all threads busy. The bounds on their
+     * rows keep the memory of a task small, and its work worth handing out.
+     */
     MOST_TASK_ROWS = 128 << 10,
     FEWEST_TASK_ROWS = 8 << 10,
     TASKS_WANTED = 64,
@@ -28,7 +33,7 @@ struct btree_index {
     u32 root;
     i64 first_rowid;
     struct sorter *sorter;
-    struct scratch_array *upper_entries; /* those of each level above the leaves, in turn */
+    struct scratch_array *upper_entries; /* the entries of the levels above the leaves, level after level */
 
     /* Known once it is sorted. */
     unsigned row_bits;
@@ -36,11 +41,12 @@ struct btree_index {
     _Atomic u64 distinct_keys;
 };
 
+/* One level of the tree, while it is written. */
 struct level {
     struct btree_index *index;
     enum page_kind kind;
     u64 entry_count;
-    u64 entries_at, parent_entries_at; /* in `upper_entries` */
+    u64 entries_at, parent_entries_at; /* where its own and its parent's are in `upper_entries` */
     u32 first_child;                   /* the first page of the level below */
 
     size_t cell_size, pages_per_task;
@@ -68,7 +74,8 @@ void btree_index_add(struct btree_index *index, i64 first_rowid, const u32 *keys
 }
 
 /*
- * The position in its level of a page's first entry. Each page counts the entry after it, as does the last.
+ * The position in its level of a page's first entry. A page's places are its entries and the one left out
+ * after it. The last page has none after it, hence the extra place.
  */
 static u64 first_entry_of(const struct level *level, u64 page)
 {
@@ -111,7 +118,10 @@ static u64 count_key_changes(const u64 *entries, size_t count, unsigned row_bits
     return changes;
 }
 
-/* Returns the entries from `first` up to `end`, and one more, where the level has them; to free(). */
+/*
+ * Returns the entries from `first` up to `end`, to free(). It reads the one at `end` too, if there is one, so
+ * that a change of key between two tasks is counted.
+ */
 static u64 *read_entries(const struct level *level, u64 first, u64 end)
 {
     struct btree_index *index = level->index;
@@ -143,7 +153,8 @@ static void write_pages(void *context, size_t task)
         u64 between = first_entry_of(level, first_page + i + 1) - 1;
         build_page(level, &pages[i], rank, entries + (rank - first), between - rank);
         if (between < level->entry_count)
-            entries[parent_count++] = entries[between - first]; /* over one that is done with */
+            entries[parent_count++] =
+                entries[between - first]; /* reusing the array, whose start is done with */
     }
     btree_file_write_pages(index->file, (u32)page_number_after(level->first_page, first_page), pages,
                            page_count);
@@ -173,7 +184,7 @@ static void write_tree(struct btree_index *index, struct pool *pool, struct sort
     index->row_bits = shape.row_bits;
     index->key_form = integer_form_up_to(((u64)1 << shape.key_bits) - 1);
     index->rowid_form = integer_form_up_to((u64)index->first_rowid + shape.row_count - 1);
-    index->distinct_keys = 1;
+    index->distinct_keys = 1; /* each change of key adds one */
 
     struct level level = {.index = index, .kind = INDEX_LEAF, .entry_count = shape.row_count};
     for (write_level(&level, pool); level.page_count > 1; write_level(&level, pool)) {

@@ -1,7 +1,9 @@
 /*
- * Building an ascending index on one integer column, over a table whose rowids are consecutive.
- * Time is linear in the rows, however the keys are spread. Memory is flat: what does not fit goes to
- * scratch files, which take up to 16 bytes a row while the index is written and 4 before that.
+ * Builds an ascending index on one integer column, over a table whose rowids are consecutive. Keys are
+ * collected as the rows are made, and sorted at the end.
+ *
+ * Time is linear in the rows, however the keys are spread. Memory does not grow with them: what does not fit
+ * goes to scratch files, which take 4 bytes a row, and up to 16 while the index is written.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "btree/page.h"
 
+/* Offsets in a page's header. A leaf's header ends where the last child would be. */
 enum { CELL_COUNT_AT = 3, FIRST_CELL_AT = 5, LAST_CHILD_AT = 8 };
 
 static bool is_leaf(enum page_kind kind)

@@ -1,8 +1,8 @@
 /*
- * Laying out one b-tree page. Private to this folder.
+ * Lays out one b-tree page. Private to this folder.
  *
  * Cells fill the page from its end down. The header and the cell pointers are put in last, so whoever writes
- * a cell may spoil up to 8 bytes below it.
+ * a cell may overwrite up to 8 bytes below it, as prepend_integer() does.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 enum { CELL_POINTER_SIZE = 2, SMALLEST_CELL = 4 };
 
-/* Zero is one with no page and no room. */
+/* A page that is being filled. Zero is a builder with no page and no room. */
 struct page_builder {
     u8 *bytes;
     size_t top;  /* the offset of the newest cell */
@@ -30,7 +30,10 @@ static inline bool page_has_room(const struct page_builder *builder, size_t cell
     return cell_size + CELL_POINTER_SIZE <= builder->room;
 }
 
-/* Claims cells of one size, which must fit. Returns the end of the first; each later one is below it. */
+/*
+ * Sets room aside for `count` cells of one size, which must fit. Returns the end of the first; each later one
+ * lies below the one before.
+ */
 static inline u8 *page_add_cells(struct page_builder *builder, size_t count, size_t cell_size)
 {
     size_t top = builder->top;
@@ -43,7 +46,10 @@ static inline u8 *page_add_cells(struct page_builder *builder, size_t count, siz
     return builder->bytes + top;
 }
 
-/* Sets every byte that is not in a cell, and lets go of the page. Leaves ignore `last_child`. */
+/*
+ * Finishes the page. It sets every byte that is not in a cell, so that the file never holds leftover memory.
+ * `last_child` is the rightmost child of an interior page; a leaf ignores it.
+ */
 void page_end(struct page_builder *builder, u32 last_child);
 
 bool page_is_empty(const struct page *page);

@@ -1,14 +1,17 @@
 /*
- * Encoding rows as the cells of table leaves: btree_batch_add_*(). A cell is the size of its record, the
- * rowid, and the record: a header (its own size and a serial type for each value), then the values.
- * Everything is written back to front, which lets an integer of any width be a single store.
+ * Encodes rows as the cells of table leaves: the btree_batch_add_*() of batch.h. A cell is the size of its
+ * record, the rowid, and the record: a header (its own size and a serial type for each value), then the
+ * values. Everything is written back to front, which lets an integer of any width be a single store.
  */
 #include "btree/batch.h"
 #include "btree/batch_pages.h"
 
 #include <assert.h>
 
-/* How much of a record its leaf keeps. The file format fixes these. */
+/*
+ * How many bytes of a record its leaf keeps, and an overflow page takes. The file format fixes these
+ * formulas.
+ */
 enum {
     MOST_IN_LEAF = BTREE_PAGE_SIZE - 35,
     LEAST_IN_LEAF = (BTREE_PAGE_SIZE - 12) * 32 / 255 - 23,
@@ -99,10 +102,11 @@ static size_t add_overflow_pages(struct btree_batch *batch, const u8 *bytes, siz
 
 static void add_overflowing_row(struct btree_batch *batch, i64 rowid, const struct row_record *record)
 {
-    size_t room = record->size + sizeof(u64); /* for what prepend_integer() spoils */
+    size_t room = record->size + sizeof(u64); /* prepend_integer() writes below its value */
     VEC_RESERVE(&batch->record, room);
     const u8 *bytes = prepend_record(batch->record.items + room, record);
 
+    /* The format's rule: keep so much in the leaf that the last overflow page is full, if that fits. */
     size_t in_leaf = LEAST_IN_LEAF + (record->size - LEAST_IN_LEAF) % OVERFLOW_CAPACITY;
     if (in_leaf > MOST_IN_LEAF)
         in_leaf = LEAST_IN_LEAF;
@@ -131,13 +135,21 @@ void btree_batch_add_row(struct btree_batch *batch, i64 rowid, const struct btre
 
 /* ---- Integers ---- */
 
-/* The most that prepend_integer_cell() writes to, counting what it spoils, and the cell's pointer. */
+/*
+ * The most room that a cell of prepend_integer_cell() needs, with what is overwritten below it. The terms are
+ * the values, the serial types, the id's type and the header's size, the record's size, the rowid, and the
+ * cell's pointer.
+ */
 static inline size_t integer_cell_reach(size_t count)
 {
     return sizeof(u64) * count + BTREE_MOST_INTEGERS + 2 + 2 + LONGEST_VARINT + CELL_POINTER_SIZE;
 }
 
-/* No branch here depends on a value: dropped zeros are written too, and then written over. */
+/*
+ * Returns where the cell begins. No branch depends on a value, as such branches would be mispredicted: zeros
+ * take no bytes anyway, and their trailing serial types are dropped by one copy of a fixed size from a padded
+ * array, which ends at the last type that is kept.
+ */
 static ALWAYS_INLINE u8 *prepend_integer_cell(u8 *end, i64 rowid, bool has_id, const i64 *values,
                                               size_t count)
 {
@@ -162,7 +174,7 @@ static ALWAYS_INLINE void add_integers(struct btree_batch *batch, i64 rowid, boo
                                        size_t count)
 {
     assert(count && count <= BTREE_MOST_INTEGERS && rowid > (batch->leaves.count ? batch->last_rowid : -1));
-    /* Its size is known only once it is written, so near the end of a page it is written elsewhere first. */
+    /* A cell's size is known only once it is written, so near the end of a page it goes to `spare` first. */
     u8 spare[sizeof(u64) * BTREE_MOST_INTEGERS * 2];
     bool surely_fits = batch->leaf.room >= integer_cell_reach(count);
     u8 *end = surely_fits ? batch->leaf.bytes + batch->leaf.top : spare + sizeof spare;
@@ -188,8 +200,8 @@ void btree_batch_add_id_and_integers(struct btree_batch *batch, i64 rowid, const
 /* ---- One column ---- */
 
 enum {
-    COLUMN_HEADER_SIZE = 2,
-    ROWIDS_IN_GROUP = 128, /* that differ only in the last byte of their varint */
+    COLUMN_HEADER_SIZE = 2, /* a byte for its own size, and one serial type */
+    ROWIDS_IN_GROUP = 128,  /* rowids whose varints differ only in their last byte */
 };
 
 /* All of a cell that comes before its value, as the big-endian halves of a 16-byte number. */
@@ -208,6 +220,7 @@ static struct cell_prefix column_cell_prefix(i64 rowid, struct integer_form form
     return (struct cell_prefix){be64toh(halves[0]), be64toh(halves[1]), (size_t)(end - start)};
 }
 
+/* Within a group of rowids, adding 1 to that byte of the prefix gives the next cell's prefix. */
 static void fill_group(u8 *end, struct cell_prefix prefix, const u32 *values, size_t count, size_t width)
 {
     const u64 next_rowid = 1 << 8 * COLUMN_HEADER_SIZE;

@@ -9,7 +9,7 @@
 
 enum { HUGE_PAGE_SIZE = 2 << 20, SMALL_PAGES_SIZE = 128 << 10 };
 
-/* Writes to one file take turns, so stripes are dealt out to several. */
+/* The kernel lets one thread at a time write to a file, so stripes of the array go to several in turn. */
 enum { STRIPE_SIZE = 2 << 20, FILE_COUNT = 8 };
 
 struct scratch_array {
@@ -20,8 +20,8 @@ struct scratch_array {
 };
 
 /*
- * The memory is touched about once, so page faults would cost more than the work done in it. All but its
- * start, which is all that a small array uses, asks for huge pages.
+ * Each byte is used about once, so faults on 4 KiB pages would cost more than the work done in them. Hence
+ * huge pages, but not for the first SMALL_PAGES_SIZE bytes: a small array would pay for clearing a whole one.
  */
 static void allocate_memory(struct scratch_array *array)
 {
@@ -48,7 +48,7 @@ static void close_file(void *array, size_t number)
 
 void scratch_array_close(struct scratch_array *array, struct pool *pool)
 {
-    /* The kernel takes a while to drop a large file. */
+    /* In parallel, because the kernel takes a while to drop a large file. */
     if (array->files[0])
         pool_for_each(pool, FILE_COUNT, close_file, array);
     pthread_mutex_destroy(&array->lock);
@@ -57,6 +57,7 @@ void scratch_array_close(struct scratch_array *array, struct pool *pool)
     free(array);
 }
 
+/* Opens the file on first use. */
 static struct spill *file_at(struct scratch_array *array, size_t number)
 {
     if (!array->files[number]) {
@@ -68,7 +69,7 @@ static struct spill *file_at(struct scratch_array *array, size_t number)
     return array->files[number];
 }
 
-/* Bytes that lie together. */
+/* Bytes of the array that lie together, in memory or in one file. */
 struct region {
     struct spill *file; /* NULL for memory */
     u64 offset;

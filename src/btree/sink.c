@@ -21,7 +21,10 @@
 #define MADV_POPULATE_WRITE 23 /* since Linux 5.14 */
 #endif
 
-/* A mapping cannot grow a file, and growing it takes the lock, so it starts as a hole larger than any use. */
+/*
+ * A mapping cannot make a file longer, and ftruncate() takes the lock too. So the file starts as one hole,
+ * larger than any database, and sink_close() shortens it.
+ */
 static const off_t HOLE_SIZE = (off_t)1 << 48;
 
 struct sink {
@@ -31,6 +34,7 @@ struct sink {
     atomic_uint writers; /* threads in pwrite() */
 };
 
+/* Under a limit on file size, making the hole would fail and raise SIGXFSZ. */
 static bool prepare_for_mapping(int descriptor)
 {
     struct statfs file_system;

@@ -1,4 +1,7 @@
-/* Writing to one file from many threads at once. Private to this folder. A failed write is fatal. */
+/*
+ * The output file, as something that many threads write to at once, each at its own offsets. Private to this
+ * folder. A failed write is fatal. The file's size means nothing until sink_close().
+ */
 #pragma once
 
 #include "base/types.h"

@@ -1,11 +1,13 @@
 /*
- * A radix sort from the lowest digit up, in which every task does the same amount of work however skewed
- * the keys are, and no task waits for another.
+ * A radix sort from the lowest digit up, in which every task does the same amount of work however skewed the
+ * keys are, and no task waits for another.
  *
- * A pass cuts the entries into blocks and sorts each block alone by one digit, into its own part of a
- * scratch array. The result of the pass is never put together: it is read as "digit 0 of every block, then
- * digit 1 of every block...", from a table of where each digit starts in each block. Two arrays take turns.
- * The two tables take up to 4 MB each for a billion rows, and grow in proportion beyond that.
+ * A pass divides the entries into blocks of one size. A task sorts one block by the pass's digit, into that
+ * block's place in a scratch array. The entries of a block that have one value of the digit are a "bucket".
+ *
+ * The result of a pass is never put together. It is read as "bucket 0 of every block, then bucket 1 of every
+ * block...", with a table of where each bucket starts. Two arrays take turns as input and output. Their
+ * tables take up to 4 MB each for a billion rows, and grow in proportion beyond that.
  */
 #include "btree/sorter.h"
 
@@ -17,8 +19,10 @@
 #include <stdatomic.h>
 
 /*
- * Wide digits save passes, until a block's share of one digit is too small to be worth fetching, or the table
- * of shares too large. From a file each fetch is a system call, so there blocks and shares are larger.
+ * Wider digits mean fewer passes, but smaller buckets and more of them. So a digit is as wide as it can be
+ * while the average bucket has *_BUCKET_ROWS and there are at most MOST_BUCKETS, but no narrower than
+ * NARROWEST_DIGIT bits. Fetching a bucket from a file is a system call, so there blocks and buckets are
+ * larger; FILE_FEWEST_BLOCKS still leaves work for several threads.
  */
 enum {
     MEMORY_BLOCK_ROWS = 16 << 10,
@@ -34,18 +38,18 @@ struct pass {
     struct scratch_array *entries;
     unsigned shift;
     size_t digit_count;
-    u32 *starts; /* for each block, where each digit starts in it, and then its size */
-    u64 *ranks;  /* the same for the whole */
+    u32 *starts; /* for each block: where each of its buckets starts, and then its size */
+    u64 *ranks;  /* for each digit: how many entries of all blocks have a lower one */
 };
 
 struct sorter {
-    struct scratch_array *arrays[2]; /* the first begins as the keys, by row */
-    _Atomic u64 rows_added, rows_end;
-    _Atomic u32 key_mask;
+    struct scratch_array *arrays[2];  /* at first, arrays[0] holds the keys in order of row */
+    _Atomic u64 rows_added, rows_end; /* equal in the end, unless a row was missed or added twice */
+    _Atomic u32 key_mask;             /* all keys ORed together, which tells their width */
 
     struct sorted_shape shape;
     size_t block_rows, block_count;
-    struct pass done, running; /* `done` is zero until the first is */
+    struct pass done, running; /* the last finished pass, or zero; and the one under way */
 };
 
 struct sorter *sorter_open(const char *scratch_directory)
@@ -122,7 +126,7 @@ void sorter_read(const struct sorter *sorter, u64 rank, u64 *entries, size_t cou
     }
 }
 
-/* `spare` has room for the keys. */
+/* The input of the first pass: makes entries of the keys. `spare` has room for `count` keys. */
 static void read_unsorted(const struct sorter *sorter, u64 first_row, u64 *entries, size_t count, void *spare)
 {
     const u32 *keys =

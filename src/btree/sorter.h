@@ -1,9 +1,12 @@
-/* Ordering the rows of an index by key, and by row within a key. Private to this folder. */
+/*
+ * Sorts the rows of an index by key, and by row within a key, in parallel and in bounded memory. Private to
+ * this folder. The calls come in this order: add, sort once, read, close.
+ */
 #pragma once
 
 #include "base/pool.h"
 
-/* Rows are numbered from 0. An entry is `key << row_bits | row`. */
+/* Rows are numbered from 0. An entry is a row with its key in one word: `key << row_bits | row`. */
 struct sorted_shape {
     u64 row_count;
     unsigned key_bits, row_bits;
@@ -12,7 +15,7 @@ struct sorted_shape {
 struct sorter *sorter_open(const char *scratch_directory);
 void sorter_close(struct sorter *sorter, struct pool *pool);
 
-/* Any thread, any order; in the end, each row once. */
+/* The keys of `count` consecutive rows. From any thread and in any order; in the end, each row once. */
 void sorter_add(struct sorter *sorter, u64 first_row, const u32 *keys, size_t count);
 
 struct sorted_shape sorter_sort(struct sorter *sorter, struct pool *pool);

@@ -1,9 +1,12 @@
 /*
- * The interior of a table's tree, built from left to right with one open page on each level.
+ * The interior pages of a table's tree, built from left to right with one open page on each level.
  *
- * The schema fixes the root's page number, so a lone leaf is held back: it may turn out to be the root. The
- * format wants two cells or more in an interior page, so each level holds back its last three children. Only
- * a root with two children has a single cell, as in the files that SQLite writes.
+ * The schema fixes the root's page number. So while the table has only one leaf, that is not written: it may
+ * turn out to be the root.
+ *
+ * The format wants two cells or more in an interior page, which is three children. So each level holds back
+ * its newest three, to have enough for its last page. Only a root with two children has a single cell, as in
+ * the files that SQLite writes.
  */
 #include "btree/table.h"
 
@@ -15,7 +18,7 @@ enum {
     MOST_LEVELS = 5, /* 2^32 pages need no more, at over 200 children a page */
     LONGEST_CELL = PAGE_NUMBER_SIZE + LONGEST_VARINT,
     HELD_CHILDREN = 3,
-    OWN_BATCH_SIZE = 96 << 10,
+    OWN_BATCH_SIZE = 96 << 10, /* about how much btree_table_add_row() collects before it writes */
 };
 
 struct child {
@@ -23,7 +26,7 @@ struct child {
     i64 last_rowid;
 };
 
-/* Its open page always has room for the held children, of which the last needs no cell. */
+/* One level of interior pages. Its open page always has room for the held children. */
 struct level {
     struct child held[HELD_CHILDREN]; /* the newest is last */
     struct page_builder builder;
@@ -74,6 +77,7 @@ static void add_cell(struct level *level, struct child child)
     prepend_integer(prepend_varint(end, (u64)child.last_rowid), child.page, PAGE_NUMBER_SIZE);
 }
 
+/* Height 0 is the level above the leaves. A page that fills is written, and becomes a child of the next. */
 static void add_child(struct btree_table *table, size_t height, struct child child)
 {
     for (;; height++) {
@@ -131,7 +135,9 @@ void btree_table_add_row(struct btree_table *table, i64 rowid, const struct btre
     enum { SMALL_GAP = BTREE_PAGE_SIZE / 16 };
     struct btree_batch *batch = table->own_batch;
     btree_batch_add_row(batch, rowid, values, count);
-    /* Wait for a moment when the last leaf is nearly full, but not for ever. */
+    /*
+     * The room left in a batch's last leaf is wasted, so flush when that is little, but do not wait for ever.
+     */
     size_t size = btree_batch_size(batch);
     if (size >= 2 * (size_t)OWN_BATCH_SIZE || (size >= OWN_BATCH_SIZE && batch->leaf.room < SMALL_GAP))
         flush_own_batch(table);
