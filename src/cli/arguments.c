@@ -7,9 +7,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Both are far above any use. A range of CPUs is stored number by number, so it needs some bound. */
 enum { HIGHEST_CPU = 65535, MOST_SHARDS = 1000000 };
 
-/* ---- Scanning. Each take_*() steps over what it names if that is next, or leaves `*at` alone. ---- */
+/* ---- Scanning. Each take_*() moves `*at` past what it names, and is false if that is not next. ---- */
 
 static bool take_word(const char **at, const char *word)
 {
@@ -56,7 +57,9 @@ static bool take_number(const char **at, u64 most, u64 *number)
     return take_in_base(at, 10, most, number);
 }
 
-/* A number with up to `places` decimals, times 10^places. */
+/*
+ * A number with up to `places` decimals, times 10^places. Exact, as a double would not be for a time in ns.
+ */
 static bool take_decimal(const char **at, int places, u64 *scaled)
 {
     const char *next = *at;
@@ -87,13 +90,15 @@ bool arguments_number(const char *text, u64 least, u64 most, u64 *number, struct
 /* ---- --itrace ---- */
 
 enum {
+    /* The three defaults, and the longest call chain or branch stack, are perf's. */
     DEFAULT_PERIOD_NS = 100000,
     DEFAULT_CALL_CHAIN = 16,
     DEFAULT_BRANCH_STACK = 64,
     LONGEST_CHAIN = 1024,
-    QUICKEST = 2,
+    QUICKEST = 2, /* qq */
 };
 
+/* What may stand between the letters. */
 static const char ITRACE_GAPS[] = " ,";
 
 static u32 events_of_letter(char letter)
@@ -119,6 +124,10 @@ static u32 events_of_letter(char letter)
     return 0;
 }
 
+/*
+ * What follows 'i'. The last unit matches anything, so a bare number is ns. A period of 0 is every
+ * instruction.
+ */
 static bool take_period(const char **at, struct itrace_options *itrace, struct error *error)
 {
     static const struct {
@@ -193,6 +202,7 @@ bool arguments_itrace(const char *text, struct selection *selection, struct erro
 
 /* ---- --time ---- */
 
+/* These turn a percentage into millionths (WHOLE_SHARE), and seconds into ns. */
 enum { PERCENT_PLACES = 4, SECOND_PLACES = 9 };
 
 static bool take_percent(const char **at, u64 *share)
@@ -200,7 +210,7 @@ static bool take_percent(const char **at, u64 *share)
     return take_decimal(at, PERCENT_PLACES, share) && take_word(at, "%") && *share <= WHOLE_SHARE;
 }
 
-/* A%-B%, or A%/N for the N-th slice of that size, or A% for the first. */
+/* A%-B%; or A%/N, the N-th slice of that size; or A%, the first such slice. */
 static bool take_share_window(const char **at, struct time_window *window)
 {
     u64 share, slice = 1;

@@ -1,6 +1,7 @@
 /*
- * The values of options, in perf's forms where perf has the option. An error's message says what is wrong
- * with the value; the caller adds the option's name. Lists add to what an earlier use of the option gave.
+ * Parses the values of options, in perf's forms where perf has the option, so that a perf command line
+ * carries over. An error's message says what is wrong with the value; the caller adds the option's name. A
+ * list adds to what an earlier use of the option gave.
  */
 #pragma once
 

@@ -30,6 +30,7 @@ static void print_name(FILE *out, const char *name)
 /* In brackets, with only the fields that were recorded. */
 static void print_origin(FILE *out, const struct record_origin *origin)
 {
+    /* The four fields have at most 100 characters. */
     char text[128] = "";
     int length = 0;
     if (origin->time_ns)
@@ -167,7 +168,7 @@ static bool print_kernel_record(FILE *out, const struct event_table *events, con
 
 static void print_tracepoint(FILE *out, const struct tracepoint *tracepoint, const struct sample *sample)
 {
-    /* A field takes at least a byte, so a format with more of them is no reason to print more. */
+    /* A real field takes at least a byte. The bound keeps a hostile format from making each sample slow. */
     for (size_t i = 0; i < min_u64(tracepoint->field_count, sample->raw_size); i++) {
         const struct tracepoint_field *field = &tracepoint->fields[i];
         const char *text;

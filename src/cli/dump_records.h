@@ -1,4 +1,7 @@
-/* Prints the fields of one record, on the line that its offset and type began. */
+/*
+ * For `pt2db dump`: prints the fields of one record, after its offset and type. It parses with the same code
+ * as a conversion, so it shows what that sees. A record that does not parse is marked "(damaged)".
+ */
 #pragma once
 
 #include "perfdata/recording.h"
@@ -6,5 +9,5 @@
 
 #include <stdio.h>
 
-/* Returns a sample's trace bytes, or an AUXTRACE record's; else an empty cursor. */
+/* Returns the trace bytes that the record carries, if it is an AUXTRACE or a sample; else an empty cursor. */
 struct cursor dump_record_fields(FILE *out, const struct recording *recording, const struct record *record);

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MANY_CALLS = 1000000 }; /* some 200 MB of timeline */
+enum { MANY_CALLS = 1000000 }; /* some 200 MB of timeline, above which the user is warned */
 
 enum format { FORMAT_FLAMEGRAPH, FORMAT_FOLDED, FORMAT_PERFETTO, FORMATS };
 
@@ -30,6 +30,7 @@ struct request {
 
 /* ---- The command line ---- */
 
+/* Ids for getopt_long(), above those of the options that have a letter. */
 enum { BY = 256, CALL, TIME, TID, MIN_NS };
 
 static const struct option OPTIONS[] = {
@@ -43,7 +44,7 @@ static const struct option OPTIONS[] = {
     {0},
 };
 
-/* `count` if it is none of them. */
+/* The index of the word among the names, or `count` if it is none of them. */
 static unsigned position_of(const char *word, const char *const *names, unsigned count)
 {
     unsigned at = 0;
@@ -105,7 +106,7 @@ static bool check_combination(const struct request *request, struct error *error
 
 static bool parse(struct request *request, int argc, char **argv, struct error *error)
 {
-    optind = 0; /* start afresh */
+    optind = 0; /* makes getopt_long() start afresh */
     for (int id; (id = getopt_long(argc, argv, ":hf", OPTIONS, NULL)) != -1;) {
         const struct option *option = options_find(OPTIONS, id);
         struct error cause;
@@ -157,6 +158,7 @@ static bool print(FILE *out, const struct request *request, const struct scope *
 static bool fill_output(const struct output *output, const struct request *request, const struct scope *scope,
                         struct error *error)
 {
+    /* A copy, since fclose() closes it and the output needs its own until it is published. */
     int descriptor = dup(output->descriptor);
     FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!out) {
@@ -174,7 +176,7 @@ static bool deliver(const struct request *request, const struct scope *scope, st
 {
     if (strcmp(request->output, "-") == 0)
         return print(stdout, request, scope, error);
-    /* To output_open(), an input named - is standard input. */
+    /* A database called - is a file of that name, but output_open() would take it for standard input. */
     const char *input = strcmp(request->database, "-") == 0 ? "./-" : request->database;
     struct output output;
     if (!output_open(&output, request->output, input, request->force, error))

@@ -1,4 +1,4 @@
-/* What --help and --version print. */
+/* What --help and --version print. The text is kept within 80 columns. */
 #pragma once
 
 #include <stdio.h>

@@ -14,9 +14,10 @@
 
 #include <time.h>
 
+/* Beyond these only a count is printed, to keep the report readable. */
 enum { MOST_PROBLEMS_OF_A_KIND = 10, MOST_STREAMS = 256 };
 
-/* Every value passes through here, since most of them come from the recording. */
+/* Prints a label and a value. The value is escaped, since most come from the recording. */
 static void PRINTF_LIKE(3, 4) print_line(FILE *out, const char *label, const char *format, ...)
 {
     va_list arguments;
@@ -149,7 +150,7 @@ static void print_pt_contents(FILE *out, const struct trace_settings *settings)
         {settings->has_power_events, "power events"},
         {settings->has_event_trace, "Event Trace"},
     };
-    char list[256] = "", *end = list;
+    char list[256] = "", *end = list; /* all the names together have under 128 characters */
     for (size_t i = 0; i < COUNT_OF(contents); i++)
         if (contents[i].is_on)
             end = stpcpy(stpcpy(end, end == list ? "" : ", "), contents[i].name);

@@ -1,4 +1,7 @@
-/* `pt2db info`: what is recorded, and which binaries it needs and finds. */
+/*
+ * `pt2db info`: what is recorded, and which binaries it needs and finds. It decodes no trace, so it is a
+ * quick way to tell whether a conversion will have what it needs.
+ */
 #pragma once
 
 #include "base/problem.h"

@@ -1,4 +1,6 @@
-/* Picks the command. A first word that names none begins a conversion; ./info is a file called info. */
+/*
+ * Picks the command. If the first word names none, it is a conversion; write ./info for a file called info.
+ */
 #include "base/types.h"
 #include "cli/commands.h"
 #include "cli/export.h"

@@ -8,9 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Each job takes a thread and its buffers, so a mistyped number is refused rather than tried. */
 enum { MOST_JOBS = 1024 };
 
-/* Options that have a letter go by it. */
+/* Ids for getopt_long(). An option that has a letter has that as its id, so these start above all letters. */
 enum {
     SYMFS = 256,
     BUILDID_DIR,
@@ -34,7 +35,10 @@ enum {
 
 static const char LETTERS[] = ":hk:C:c:fj:q";
 
-/* Each command takes these from the start up to a point: see takes_option(). */
+/*
+ * The order matters: dump takes the first group, info the first two, and a conversion all. See
+ * takes_option().
+ */
 static const struct option OPTIONS[] = {
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -219,7 +223,7 @@ bool options_parse(struct options *options, enum recording_command command, int 
                    struct error *error)
 {
     *options = (struct options){.jobs = usable_cpus()};
-    optind = 0; /* start afresh */
+    optind = 0; /* makes getopt_long() start afresh */
     for (int id; (id = getopt_long(argc, argv, LETTERS, OPTIONS, NULL)) != -1;) {
         const struct option *option = options_find(OPTIONS, id);
         if (!option)

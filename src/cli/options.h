@@ -1,4 +1,7 @@
-/* The command line of the commands that read a recording. */
+/*
+ * Parses the command line of the commands that read a recording: converting, info and dump. Which options
+ * there are is settled here, and the syntax of their values in arguments.h.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -15,7 +18,7 @@ struct options {
     const char *input;
     const char *output; /* only for a conversion, and a dry run may lack it */
     struct selection selection;
-    struct timeline_options code;
+    struct timeline_options code; /* where to look for the code that ran */
     unsigned jobs;
     bool force, quiet, strict, no_source, timings, is_dry_run;
 };
@@ -28,7 +31,7 @@ void options_free(struct options *options);
 /* Warns of each place to look for code that does not exist. The conversion can go on without it. */
 void options_warn_of_missing_paths(const struct options *options);
 
-/* For any command's table. NULL if no option has that id. */
+/* The option with this id in any command's table, or NULL. */
 const struct option *options_find(const struct option *table, int id);
-/* Tells what getopt_long() refused; `word` is the last that it finished. Returns false. */
+/* Sets the error to say what getopt_long() has just refused. `word` is argv[optind - 1]. Returns false. */
 bool options_explain_refusal(const struct option *table, const char *word, struct error *error);

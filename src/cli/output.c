@@ -15,12 +15,16 @@
 
 enum { FILE_MODE = 0644 };
 
-/* SQLite would play an earlier database's journal into the new one. The index of a log is harmless alone. */
+/*
+ * The files that SQLite keeps beside a database. It would play an earlier database's journal into the new one
+ * and corrupt it. A -shm file is only an index of the -wal, and harmless alone.
+ */
 static const struct {
     const char *suffix;
     bool is_journal;
 } COMPANIONS[] = {{"-journal", true}, {"-wal", true}, {"-shm", false}};
 
+/* The output's hidden name, where a signal handler can find it. */
 static const char *_Atomic name_to_remove;
 
 static bool fail(const struct output *output, const char *action, struct error *error)
@@ -40,7 +44,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Also finds what the directory only links to. */
+/* Whether the directory has an entry that is this file, or a symbolic link to it. */
 static bool directory_holds(const char *path, const struct stat *file)
 {
     DIR *directory = opendir(path);
@@ -99,7 +103,10 @@ static bool check_name(const struct output *output, const char *input, struct er
     return check_companions(output, input, error);
 }
 
-/* A link that leads nowhere stays as it is, and is then refused. */
+/*
+ * If the name is a symbolic link, its target is what gets replaced. A link that leads nowhere is returned as
+ * it is, and check_name() refuses it.
+ */
 static char *follow_link(const char *name)
 {
     struct stat status;
@@ -118,7 +125,10 @@ static char *directory_of(const char *path)
 
 /* ---- Names ---- */
 
-/* So that no handler runs between making a name and noting it. Other threads must be gone, or not begun. */
+/*
+ * Blocks signals, so that no handler runs between making a name and noting it. It works only while there is
+ * no other thread to take the signal. Returns the mask to restore.
+ */
 static sigset_t hold_signals(void)
 {
     sigset_t all, before;
@@ -138,6 +148,7 @@ static struct descriptor_path path_of_descriptor(int descriptor)
     return path;
 }
 
+/* Names an unnamed file. Going through /proc needs no privilege, unlike AT_EMPTY_PATH. */
 static bool link_unnamed(struct output *output, const char *path)
 {
     return linkat(AT_FDCWD, path_of_descriptor(output->descriptor).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) ==
@@ -150,7 +161,7 @@ static bool create_named(struct output *output, const char *path)
     return output->descriptor >= 0;
 }
 
-/* `make` fails with EEXIST if the name is taken. */
+/* Tries names until `make` succeeds with one. It must fail with EEXIST if the name is taken. */
 static bool take_hidden_name(struct output *output, bool (*make)(struct output *output, const char *path))
 {
     for (unsigned attempt = 0;; attempt++) {
@@ -220,7 +231,10 @@ static bool remove_companions(const struct output *output, struct error *error)
     return is_clear;
 }
 
-/* Some file systems lack the flag, and of those some lack links too. Only the last way is not atomic. */
+/*
+ * A rename that fails with EEXIST rather than replace a file. Some file systems lack RENAME_NOREPLACE, and of
+ * those some lack hard links too. Only the third way is not atomic.
+ */
 static bool rename_unless_taken(const char *from, const char *to)
 {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)

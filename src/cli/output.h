@@ -1,7 +1,10 @@
 /*
- * A file that gets its name only when it is whole. Until then it has none, so nothing is left if the process
- * dies, and an earlier file of that name is intact. Where the file system has no unnamed files it has a
- * hidden name, which only SIGKILL or a crash leaves behind. A process has one at a time.
+ * An output file that gets its name only when it is whole. Until then it has none (O_TMPFILE), so nothing is
+ * left if the process dies, and an earlier file of that name is intact.
+ *
+ * Where the file system has no unnamed files it has a hidden name, .pt2db-PID-N. The signal handlers remove
+ * that, so only a death that they do not see, such as SIGKILL, leaves it behind. They know of one name, so a
+ * process may have one output at a time.
  *
  * Nothing is synced: the file outlives the process, but a power cut soon after can still lose it.
  */
@@ -20,9 +23,9 @@ struct output {
 };
 
 /*
- * Refuses a name that is `input` (a file, a directory or "-") or lies in it, one that is no regular file,
- * and without `may_replace` one that exists or has a SQLite journal. After a failure there is nothing to
- * close.
+ * Refuses a name that is the input (a file, a directory or "-") or lies in it, and one that is not a regular
+ * file. Without `may_replace` it also refuses one that exists, or has a SQLite journal beside it. After a
+ * failure there is nothing to close.
  */
 bool output_open(struct output *output, const char *name, const char *input, bool may_replace,
                  struct error *error);

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The signals that ask a program to stop, and what is said for each. */
 static const struct {
     int number;
     const char *line;
@@ -29,7 +30,7 @@ static void clean_up(void)
     progress_erase();
 }
 
-/* Dying of the signal itself tells a shell to end its loop too. */
+/* It ends by the signal itself, not by exit(): only then does a shell stop the loop that ran the program. */
 static void stop(int number)
 {
     clean_up();
@@ -58,7 +59,10 @@ static void on_crash(int number, siginfo_t *info, void *context)
         raise(number); /* it was sent, and would not come again */
 }
 
-/* If one were closed, the next file opened would take its place, and messages would land in that file. */
+/*
+ * If descriptor 0, 1 or 2 were closed, the next file opened would get it, and messages would land in that
+ * file.
+ */
 static void occupy_standard_descriptors(void)
 {
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
@@ -77,7 +81,10 @@ void process_prepare(void)
     struct sigaction action = {.sa_handler = stop};
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(STOPS); i++) {
-        /* What nohup or a shell's & ignores stays ignored. But no use is served by printing to nobody. */
+        /*
+         * A signal that nohup or a shell's & has set to be ignored stays so. Not SIGPIPE: printing should
+         * stop when nobody reads.
+         */
         struct sigaction before;
         sigaction(STOPS[i].number, NULL, &before);
         if (before.sa_handler != SIG_IGN || STOPS[i].number == SIGPIPE)

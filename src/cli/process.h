@@ -1,10 +1,12 @@
-/* The process's dealings with signals and its standard streams. */
+/*
+ * What concerns the whole process: signals, and standard input, output and error. However the program ends,
+ * short of SIGKILL or an abort, it should leave no progress bar on the screen and no half-written file.
+ */
 #pragma once
 
 /*
- * Call first. From then on, fatal() and the signals that ask a program to stop leave a clean screen and no
- * hidden file, and the signals one line too. A closed pipe ends the program in silence. A file size limit
- * is a failed write.
+ * Call first. From then on, fatal() and the signals that ask a program to stop clean up and print one line. A
+ * closed pipe ends the program in silence. Passing a limit on file size is a failed write, not a signal.
  */
 void process_prepare(void);
 

@@ -13,6 +13,7 @@ enum { DRAW_EVERY_NS = 100000000, BAR_WIDTH = 24, USUAL_COLUMNS = 80 };
 
 #define ERASE_TO_END "\033[K"
 
+/* Not in struct progress, since a signal handler must be able to erase the bar. */
 static atomic_bool is_on_screen;
 
 static bool is_capable_terminal(void)
@@ -55,6 +56,7 @@ static void draw(const struct conversion_progress *state, u64 elapsed_ns)
     memset(bar, '#', (size_t)(share * BAR_WIDTH));
 
     char outlook[64] = "";
+    /* Before 1% is done, an estimate would be mostly noise. */
     double left_ns = share > 0.01 ? (double)elapsed_ns * (1 - share) / share : 0;
     if (!is_decoding)
         snprintf(outlook, sizeof outlook, ", writing calls and indexes");

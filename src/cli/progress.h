@@ -1,11 +1,14 @@
-/* What the user sees while a conversion runs: a bar on a terminal, and a warning if it will not fit. */
+/*
+ * What the user sees while a conversion runs: a bar, if standard error is a terminal, and one warning if the
+ * database looks too large for the disk.
+ */
 #pragma once
 
 #include "db/convert.h"
 
 struct progress {
     const char *output_name;
-    u64 free_bytes; /* before anything was written */
+    u64 free_bytes; /* on the output's file system, before anything was written */
     bool has_warned;
     bool shows_bar;
     u64 began_ns, next_draw_ns;

@@ -27,7 +27,7 @@ static bool set_format(struct command_line *line, const char *name, struct error
     return error_set(error, "--format takes table, csv or json");
 }
 
-/* Not getopt(), which would take SQL that opens with a comment for an option. */
+/* Not getopt(), which would take SQL that opens with a -- comment for an option. Such SQL has a newline. */
 static bool parse(struct command_line *line, int argc, char **argv, struct error *error)
 {
     static const char format_is[] = "--format=";
@@ -50,7 +50,10 @@ static bool parse(struct command_line *line, int argc, char **argv, struct error
     return is_fine;
 }
 
-/* The database may be left out. Its path may then look like SQL, which declares no question. */
+/*
+ * With --help the database may be left out, so a single word is either a query's name or a path. If it is no
+ * query, or has no question to describe, the general help is printed.
+ */
 static int print_help(const struct command_line *line)
 {
     struct query query = {0};

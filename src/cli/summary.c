@@ -33,7 +33,7 @@ static void print_stored(FILE *out, const char *database, const struct conversio
 
 static void print_speed(FILE *out, const struct conversion_result *result, u64 wall_ns)
 {
-    enum { FEWEST_FOR_A_RATE = 100000 };
+    enum { FEWEST_FOR_A_RATE = 100000 }; /* with fewer, the time is mostly that of starting up */
     fputs("Converted ", out);
     if (result->trace_bytes)
         fprintf(out, "%s of trace ", text_size(result->trace_bytes).text);
@@ -52,7 +52,7 @@ static void print_remedy(FILE *out, const char *remedy)
     fputc('\n', out);
 }
 
-/* Neighbours with one remedy share its line. */
+/* Prints the causes of one kind of loss. Where several in a row have the same remedy, it follows the last. */
 static void print_kind(FILE *out, const struct conversion_result *result, enum problem_kind kind)
 {
     u64 causes = 0, unlisted = 0;

@@ -1,4 +1,4 @@
-/* What is said when a conversion is over. */
+/* What is printed when a conversion is over. It always says whether anything was lost. */
 #pragma once
 
 #include "db/convert.h"

@@ -1,16 +1,18 @@
 #include "perfdata/aux_splitter.h"
 
+/* perf pads a payload to a multiple of 8 bytes, and does not say by how many. */
 enum { MOST_PAD_BYTES = 7 };
 
 struct splitter {
     const struct raw_stream *stream;
     extent_list *extents;
-    size_t next_mark; /* the first that ends after what has been cut */
-    u64 reached;      /* the AUX offset after what has been cut */
-    u64 earliest;     /* the moment of the note before next_note */
-    size_t losses;    /* that no extent carries yet */
+    size_t next_mark; /* the first that ends after `reached` */
+    u64 reached;      /* the AUX offset up to which extents are made */
+    u64 earliest;     /* the latest moment of the marks before next_mark */
+    size_t losses;    /* passed, but not yet carried by an extent */
 };
 
+/* Takes in the losses and moments of the marks up to this AUX offset. */
 static void pass_marks(struct splitter *splitter, u64 offset)
 {
     const struct raw_stream *stream = splitter->stream;
@@ -23,7 +25,7 @@ static void pass_marks(struct splitter *splitter, u64 offset)
     }
 }
 
-/* An extent carries one loss; any more get empty extents before it. */
+/* Adds an extent. It can carry only one loss, so each further one gets an empty extent before it. */
 static void emit(struct splitter *splitter, struct aux_extent extent)
 {
     extent.earliest = splitter->earliest;
@@ -37,7 +39,7 @@ static void emit(struct splitter *splitter, struct aux_extent extent)
     VEC_PUSH(splitter->extents, extent);
 }
 
-/* The note at which an extent that may reach `end` stops, or the first one past that; else NULL. */
+/* The next mark that ends an extent, or else the first at or after `end`. NULL if there is neither. */
 static const struct aux_mark *closing_mark(const struct splitter *splitter, u64 end)
 {
     const struct raw_stream *stream = splitter->stream;
@@ -53,7 +55,10 @@ static bool is_within_padding(const struct aux_extent *whole, u64 offset)
     return offset > whole->aux_offset && offset <= end && end - offset <= MOST_PAD_BYTES;
 }
 
-/* The AUX offset at which a buffer's real bytes end. */
+/*
+ * The AUX offset at which a payload's trace ends and its padding begins. It is where the next payload starts,
+ * or else where a mark lies, if that is within the last few bytes.
+ */
 static u64 unpadded_end(const struct splitter *splitter, size_t index)
 {
     const struct raw_stream *stream = splitter->stream;
@@ -69,7 +74,7 @@ static u64 unpadded_end(const struct splitter *splitter, size_t index)
     return is_within_padding(whole, marked) ? marked : end;
 }
 
-/* The empty extent that lies at `offset` within a buffer. */
+/* An extent of no bytes, at this AUX offset within a payload. */
 static struct aux_extent extent_at(const struct aux_extent *whole, u64 offset)
 {
     struct aux_extent extent = *whole;
@@ -84,6 +89,7 @@ static void split_payload(struct splitter *splitter, size_t index)
 {
     const struct aux_extent *whole = &splitter->stream->payloads[index].extent;
     pass_marks(splitter, whole->aux_offset);
+    /* A payload that does not start where the last one ended is a loss, even if no mark says so. */
     if (whole->aux_offset != splitter->reached && !splitter->losses)
         splitter->losses = 1;
     splitter->reached = whole->aux_offset;
@@ -104,7 +110,10 @@ void aux_split(const struct raw_stream *stream, extent_list *extents)
     for (size_t i = 0; i < stream->payload_count; i++)
         split_payload(&splitter, i);
 
-    /* Trace that the kernel announced and perf never copied is a loss too, unless the cut explains it. */
+    /*
+     * Marks beyond the last payload tell of trace that perf never copied. That is a loss too, unless the file
+     * is truncated, which is reported already.
+     */
     bool lacks_end = splitter.next_mark < stream->mark_count && !stream->is_file_truncated;
     u64 earliest = splitter.earliest;
     pass_marks(&splitter, UINT64_MAX);

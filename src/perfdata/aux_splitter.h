@@ -1,13 +1,16 @@
 /*
- * Cuts one ring's buffers into extents, by what the kernel's AUX records say. When a ring is full the kernel
- * stops the trace and later goes on at the same offset, so a loss shows only in those records.
+ * Splits the payloads of one stream into extents, and finds where trace was lost.
+ *
+ * When an AUX buffer is full the kernel stops the trace, and later goes on at the same AUX offset. So the
+ * bytes on either side of a loss can be neighbours within one payload, and only the kernel's AUX records show
+ * where it lies.
  */
 #pragma once
 
 #include "base/vec.h"
 #include "perfdata/aux.h"
 
-/* An AUXTRACE record's payload, or a sample's. */
+/* The trace bytes that one AUXTRACE record or one sample carries. */
 struct aux_payload {
     u64 key; /* for sorting */
     struct aux_extent extent;
@@ -16,7 +19,7 @@ struct aux_payload {
     bool is_truncated; /* the file ends within it */
 };
 
-/* An AUX record. */
+/* What an AUX record tells: how far a stream had got at a moment. */
 struct aux_mark {
     u64 key; /* for sorting */
     u64 end; /* the AUX offset that the trace had reached */
@@ -26,14 +29,15 @@ struct aux_mark {
 
 typedef VEC(struct aux_extent) extent_list;
 
+/* A stream as the records give it, before it is split. */
 struct raw_stream {
-    const struct aux_payload *payloads; /* in file order */
+    const struct aux_payload *payloads; /* in file order; at least one */
     size_t payload_count;
     const struct aux_mark *marks; /* by `end` */
     size_t mark_count;
-    bool is_timed; /* both the records and the trace are; else each AUX record ends an extent */
+    bool is_timed; /* both records and trace have time; if not, each mark ends an extent */
     bool is_file_truncated;
 };
 
-/* Appends the ring's extents; there may be none. */
+/* Appends the stream's extents to the list. */
 void aux_split(const struct raw_stream *stream, extent_list *extents);

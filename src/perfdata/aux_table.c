@@ -7,9 +7,13 @@
 
 #include <inttypes.h>
 
-/* A record names its ring through ID_INDEX; old recordings have only its CPU or thread to go by. */
+/*
+ * A kernel's record does not say which stream it is about. The ID_INDEX record leads from its event id to the
+ * stream's idx; in an old recording without one, its CPU or thread has to do.
+ */
 enum stream_naming { BY_IDX, BY_CPU, BY_TID };
 
+/* Leads from one way of naming a stream, pair_key(naming, number), to its idx. */
 struct stream_name {
     u64 key;
     u64 idx;
@@ -23,6 +27,7 @@ static u64 pair_key(u32 high, u32 low)
     return (u64)high << 32 | low;
 }
 
+/* All of a payload as one extent. Snapshots and samples stay like this; aux_split() refines the others. */
 static struct aux_extent whole_extent(const struct record *record, const u8 *bytes, u64 size)
 {
     return (struct aux_extent){.bytes = bytes,
@@ -59,6 +64,7 @@ bool aux_table_add_aux(struct aux_table *table, const struct split_record *split
     if (!aux_record_parse(split->body, &aux))
         return false;
     bool is_loss = aux.flags & (AUX_FLAG_TRUNCATED | AUX_FLAG_PARTIAL);
+    /* Snapshots are not split, so of their AUX records only the losses matter. */
     if (is_loss || !(aux.flags & AUX_FLAG_OVERWRITE))
         VEC_PUSH(&table->aux_records,
                  (struct stream_record){split->origin, moment, aux.aux_offset + aux.size, is_loss});
@@ -90,7 +96,7 @@ void aux_table_add_sample(struct aux_table *table, const struct record *record, 
     VEC_PUSH(&table->sampled, payload);
 }
 
-/* How many buffers, from this one on, have its key. */
+/* How many payloads in a row, from `first` on, have its key. */
 static size_t count_with_same_key(const struct aux_payload *first, const struct aux_payload *end)
 {
     const struct aux_payload *payload = first;
@@ -99,6 +105,7 @@ static size_t count_with_same_key(const struct aux_payload *first, const struct 
     return (size_t)(payload - first);
 }
 
+/* The payloads must be sorted by idx. */
 static stream_names name_streams(const struct aux_table *table)
 {
     stream_names names = {0};
@@ -120,7 +127,7 @@ static const struct stream_name *find_name(const stream_names *names, enum strea
     return KEYED_FIND(names, pair_key(naming, (u32)value));
 }
 
-/* NULL if the recording has no data from that ring. */
+/* The stream that a kernel's record is about. NULL if the recording has no trace from it. */
 static const struct stream_name *stream_of(const struct record_origin *origin, const stream_names *names,
                                            const struct event_table *events)
 {
@@ -131,7 +138,7 @@ static const struct stream_name *stream_of(const struct record_origin *origin, c
     return name ? name : find_name(names, BY_TID, origin->tid);
 }
 
-/* By idx. A loss that no stream can carry becomes a problem. */
+/* Makes marks of the AUX records, sorted by idx. A loss that no extent can carry becomes a problem. */
 static mark_list sort_marks(const struct aux_table *table, const stream_names *names,
                             const struct aux_context *context)
 {
@@ -163,7 +170,9 @@ static void sort_counters(struct aux_table *table, const stream_names *names,
     KEYED_SORT(&table->pebs_counters);
 }
 
-/* Makes a stream of the extents from `first_extent` on. Its pointer to them is set when they stop moving. */
+/*
+ * Makes a stream of the extents from `first_extent` on. Its pointer to them is set later, as they may move.
+ */
 static void add_stream(struct aux_table *table, const struct aux_payload *payload, size_t first_extent,
                        bool is_sampled)
 {
@@ -183,6 +192,7 @@ static void add_whole_payloads(struct aux_table *table, const struct aux_payload
         VEC_PUSH(&table->extents, payloads[i].extent);
 }
 
+/* Gives the stream its marks, which begin at `*next`, and sorts them by AUX offset. */
 static void take_marks(struct raw_stream *stream, mark_list *marks, size_t *next)
 {
     size_t first = *next;
@@ -221,6 +231,10 @@ static void add_auxtrace_streams(struct aux_table *table, const struct aux_conte
     VEC_FREE(&names);
 }
 
+/*
+ * Samples name no AUX buffer, so they are grouped by CPU or by thread. The first sort is by time, and the
+ * second, which is stable, by stream.
+ */
 static void add_sampled_streams(struct aux_table *table, const struct aux_context *context)
 {
     KEYED_SORT(&table->sampled);
@@ -291,6 +305,6 @@ const struct event *aux_table_pebs_event(const struct aux_table *table, u32 idx,
     if (!last)
         return NULL;
     first += key ? COUNT_UP_TO(first, table->pebs_counters.count, key, key - 1) : 0;
-    /* Trace time is a lower bound, so the first record also holds for the time before it. */
+    /* A time from the trace can be too early, so the first record also holds for the time before it. */
     return first[COUNT_UP_TO(first + 1, (size_t)(last - first), moment, moment)].event;
 }

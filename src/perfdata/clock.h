@@ -1,4 +1,9 @@
-/* Between the time stamp counter and perf time. */
+/*
+ * Converts between the CPU's time stamp counter (TSC), which the trace has, and perf time, which the records
+ * have and a database stores. With the numbers that the kernel published:
+ *
+ * ns = zero + (tsc * mult >> shift)
+ */
 #pragma once
 
 #include "base/types.h"
@@ -13,7 +18,7 @@ struct tsc_clock {
     u64 cycles, mask; /* for a counter of fewer than 64 bits; else 0 and all ones */
 };
 
-/* From TIME_CONV, else from AUXTRACE_INFO. Never NULL. */
+/* From the TIME_CONV record, or else from AUXTRACE_INFO. Never NULL. */
 const struct tsc_clock *recording_clock(const struct recording *recording);
 
 /* How long so many ticks take. */
@@ -23,8 +28,8 @@ static inline u64 ticks_to_ns(const struct tsc_clock *clock, u64 ticks)
 }
 
 /*
- * From 0 to INT64_MAX, as a database holds times. The kernel's sum is modulo 2^64, and `zero` is often
- * negative; a garbled TSC that leads out of that range gets the nearer end of it.
+ * The result is from 0 to INT64_MAX, since a database holds signed times. The sum is modulo 2^64, as `zero`
+ * is often negative. A garbled TSC that leads out of the range gets the nearer end of it.
  */
 static inline u64 tsc_to_ns(const struct tsc_clock *clock, u64 tsc)
 {

@@ -7,13 +7,15 @@
 enum {
     MAGIC_BYTES = 8,
     PIPE_HEADER_BYTES = 16,
-    SHORT_HEADER_BYTES = 72, /* without feature bits */
-    FEATURE_WORDS = 4,
-    RANGE_BYTES = 16,
-    LEAST_ATTR_BYTES = 64,
+    SHORT_HEADER_BYTES = 72, /* an old header, without feature bits */
+    FEATURE_WORDS = 4,       /* of the bitmap that says which features the file has */
+    RANGE_BYTES = 16,        /* an offset and a size */
+    LEAST_ATTR_BYTES = 64,   /* the first version of perf_event_attr */
 };
 
-/* What a directory holds: the file `data` alone, or also data.N for each of the recorder's threads. */
+/*
+ * The versions in FEATURE_DIRECTORY_FORMAT: the file `data` alone, or also data.N for each of perf's threads.
+ */
 enum { DIRECTORY_OF_ONE_FILE, DIRECTORY_OF_THREADS };
 
 struct file_range {
@@ -21,7 +23,7 @@ struct file_range {
 };
 
 struct file_header {
-    u64 attr_stride;
+    u64 attr_stride; /* the size of an attr and of the range of its ids, which follows it */
     struct file_range attrs, data;
     u64 feature_bits[FEATURE_WORDS];
 };
@@ -32,14 +34,14 @@ static struct file_range read_range(struct cursor *cursor)
     return (struct file_range){offset, cursor_u64(cursor)};
 }
 
-/* A failed cursor unless the file holds all of the span. */
+/* The bytes of a range. The cursor has failed unless the file holds them all. */
 static struct cursor bytes_of(struct cursor file, struct file_range range)
 {
     cursor_seek(&file, range.offset);
     return cursor_slice(&file, range.size);
 }
 
-/* As much of the span as the file holds. */
+/* As much of the range as the file holds. */
 static struct file_range clip(struct file_range range, const struct cursor *file)
 {
     u64 offset = min_u64(range.offset, file->size);
@@ -87,7 +89,7 @@ static void report_bad_size(struct container *container, const struct section *s
                 section->name, section->stop, section->end - section->stop);
 }
 
-/* Records that run to the end of their file, with nothing to say how many there should be. */
+/* For records that go on to the end of their file, with no header to say how many bytes there should be. */
 static bool add_open_ended(struct container *container, const char *name, const struct cursor *file)
 {
     if (!add_section(container, name, file->start, (struct file_range){file->at, cursor_left(file)}))
@@ -122,6 +124,7 @@ static bool read_attrs(struct container *container, const char *name, struct cur
     return true;
 }
 
+/* After the records comes a table with a range for each bit that is set in the header. */
 static void read_features(struct container *container, const char *name, struct cursor file,
                           const struct file_header *header)
 {
@@ -146,7 +149,10 @@ static void read_features(struct container *container, const char *name, struct 
             name, file.size, missing);
 }
 
-/* perf fills in the size of the records, and writes the features, only when it ends in good order. */
+/*
+ * perf fills in the size of the records, and writes the features, only when it ends in good order. If it was
+ * killed the size is 0, and the records go on to the end of the file.
+ */
 static bool read_data(struct container *container, const char *name, struct cursor file,
                       const struct file_header *header)
 {

@@ -9,18 +9,19 @@
 
 #include <inttypes.h>
 
-/* Damaged records past this many share one problem. */
+/* Damaged records past this many share one problem, or a file of garbage would give millions. */
 enum { MOST_LISTED_BAD_RECORDS = 100 };
 
+/* The state of the pass over the records. */
 struct scan {
     struct contents *contents;
     struct container *container;
-    u64 ordinal, latest_ns;
-    u64 unmatched_losses, bad_records;
-    size_t shared_problem;
+    u64 ordinal, latest_ns;            /* the number of the current record, and the latest time so far */
+    u64 unmatched_losses, bad_records; /* for the first, see loss_records_add_lost() */
+    size_t shared_problem;             /* the index of the problem that further damaged records share */
 };
 
-/* In a timed recording, a record of an event without time is put after all that came before it. */
+/* In a timed recording, a record whose event has no time gets the latest time so far. */
 static u64 moment_of(struct scan *scan, const struct record_origin *origin)
 {
     if (!scan->contents->is_timed)
@@ -43,6 +44,7 @@ static bool take_sample(struct scan *scan, const struct record *record)
     return true;
 }
 
+/* For a kernel's record other than a sample. */
 static bool take_with_origin(struct scan *scan, const struct record *record)
 {
     struct contents *contents = scan->contents;
@@ -127,7 +129,10 @@ static void visit_attr(void *context, const struct record *record)
         report_bad_record(scan, record);
 }
 
-/* All events come first, so that a record parses the same way whenever it is read. */
+/*
+ * Events are read before any other record, even in pipe mode. A record's layout depends on the events, and it
+ * must parse the same way now and whenever it is asked for.
+ */
 static void read_events(struct scan *scan)
 {
     struct event_table *events = &scan->contents->events;

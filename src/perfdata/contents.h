@@ -1,4 +1,8 @@
-/* All that is known from a recording's records and features. */
+/*
+ * All that a recording's records and features say. One pass over the records hands each to the module that
+ * understands it. Side-band records and samples are only indexed, and parsed again when they are asked for,
+ * so memory grows by a few words for each. A damaged record becomes a problem and is left out.
+ */
 #pragma once
 
 #include "perfdata/aux_table.h"
@@ -8,6 +12,7 @@
 #include "perfdata/sample_index.h"
 #include "perfdata/tracing_data.h"
 
+/* Where a side-band record lies. */
 struct sideband_entry {
     u64 moment; /* the key */
     const u8 *record;
@@ -15,7 +20,7 @@ struct sideband_entry {
 
 /* Zero is an empty one. */
 struct contents {
-    bool is_timed;
+    bool is_timed; /* see recording_is_timed() */
     struct event_table events;
     struct tracing_data tracing;
     struct recording_facts facts;

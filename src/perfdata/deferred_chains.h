@@ -1,6 +1,8 @@
 /*
- * The user parts of call chains that the kernel unwinds only on its way back to user space. The samples taken
- * until then end with a cookie, which names the CALLCHAIN_DEFERRED record that they share.
+ * Completes call chains whose user frames were recorded later than their sample.
+ *
+ * A new kernel can put off unwinding the user stack until it returns to user space. Each sample until then
+ * ends its chain with a "cookie": a number that names the CALLCHAIN_DEFERRED record with those frames.
  */
 #pragma once
 
@@ -20,5 +22,5 @@ bool deferred_chains_add(deferred_chains *chains, struct cursor body);
 /* Call once, after the last addition. */
 void deferred_chains_finish(deferred_chains *chains);
 
-/* Puts the user part in the place of a chain's cookie, or nothing if that record was lost. */
+/* Replaces a chain's cookie by the user frames, or by nothing if that record was lost. */
 void deferred_chains_join(const deferred_chains *chains, struct word_list *call_chain);

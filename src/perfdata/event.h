@@ -1,10 +1,14 @@
-/* The events that were recorded. */
+/*
+ * The events of a recording. An event is one thing that perf was asked to record, such as intel_pt//u or
+ * cycles. Each record of the kernel's comes from one, whose settings decide which fields the record has.
+ */
 #pragma once
 
 #include "base/types.h"
 
 struct recording;
 
+/* The kernel's numbers for its fixed kinds of event. */
 enum event_type {
     EVENT_HARDWARE,
     EVENT_SOFTWARE,
@@ -14,7 +18,7 @@ enum event_type {
     EVENT_BREAKPOINT,
 };
 
-/* The bits of sample_type. */
+/* The bits of sample_type: which fields a sample has. */
 enum sample_field {
     SAMPLE_IP = 1 << 0,
     SAMPLE_TID = 1 << 1,
@@ -43,9 +47,10 @@ enum sample_field {
     SAMPLE_WEIGHT_STRUCT = 1 << 24,
 };
 
+/* Most fields are those of the kernel's struct perf_event_attr, under the same names. */
 struct event {
     u32 index;        /* in the recording, from 0 */
-    const char *name; /* as recorded, such as "cycles:u", or else made up from the attr; never NULL */
+    const char *name; /* as recorded, such as "cycles:u", or else built from the attr; never NULL */
 
     u32 type; /* enum event_type, or the number of a PMU */
     u64 config;
@@ -68,7 +73,8 @@ size_t recording_event_count(const struct recording *recording);
 const struct event *recording_event(const struct recording *recording, size_t index);
 
 /*
- * The event that a PEBS counter number meant in the AUX stream `idx` at a moment: by AUX_OUTPUT_HW_ID, or
- * without such records the first event with aux_output. NULL if there is none.
+ * A PEBS sample within the trace names a hardware counter. This is the event that the counter stood for in
+ * stream `idx` at a moment, by the AUX_OUTPUT_HW_ID records; without any, the first event with aux_output.
+ * NULL if there is none.
  */
 const struct event *recording_pebs_event(const struct recording *recording, u32 idx, u32 counter, u64 moment);

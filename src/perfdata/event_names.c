@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+/* A PMU is a source of events in the kernel, such as "cpu" or "intel_pt". Its number differs by machine. */
 struct pmu {
     u64 type;
     const char *name;
@@ -71,8 +72,8 @@ static const char *generic_name(const struct event *event)
     return NULL;
 }
 
-static const char *make_up_name(const struct event *event, const pmu_list *pmus,
-                                const struct trace_settings *settings, struct arena *arena)
+static const char *build_name(const struct event *event, const pmu_list *pmus,
+                              const struct trace_settings *settings, struct arena *arena)
 {
     const char *modifier = event->exclude_user == event->exclude_kernel ? ""
                            : event->exclude_user                        ? "k"
@@ -100,7 +101,7 @@ bool event_names_settle(struct event_table *table, const struct container *conta
         if (event->type == EVENT_TRACEPOINT)
             event->tracepoint = tracing_data_find(tracing, event->config);
         if (!event->name)
-            event->name = make_up_name(event, &pmus, settings, &table->arena);
+            event->name = build_name(event, &pmus, settings, &table->arena);
     }
     VEC_FREE(&pmus);
     return is_intact;

@@ -1,4 +1,7 @@
-/* Gives every event its name, and a tracepoint its format, once all records are read. */
+/*
+ * Gives every event a name, and each tracepoint event its format, once all records are read. A name is the
+ * one that perf recorded. Where that is missing, as in a truncated file, one is built in perf's style.
+ */
 #pragma once
 
 #include "perfdata/container.h"

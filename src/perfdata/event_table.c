@@ -1,13 +1,14 @@
 #include "perfdata/event_table.h"
 
 enum {
-    ATTR_FIRST_BYTES = 64, /* what a size of 0 means */
-    ID_ENTRY_BYTES = 32,
-    GUEST_ENTRY_BYTES = 16,
-    UPDATE_NAME = 2,
+    ATTR_FIRST_BYTES = 64,  /* what a size of 0 means */
+    ID_ENTRY_BYTES = 32,    /* in ID_INDEX: id, idx, CPU and thread */
+    GUEST_ENTRY_BYTES = 16, /* in a second array, which old recordings lack: machine_pid and vcpu */
+    UPDATE_NAME = 2,        /* the kind of EVENT_UPDATE that renames an event */
     ORIGIN_FIELDS = SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER,
 };
 
+/* Bit numbers in the flags of perf_event_attr. */
 enum attr_flag {
     ATTR_INHERIT = 1,
     ATTR_EXCLUDE_USER = 4,
@@ -35,7 +36,7 @@ static void read_flags(struct event *event, u64 flags)
     event->aux_output = flags >> ATTR_AUX_OUTPUT & 1;
 }
 
-/* An old attr ends early, and a cursor gives 0 past the end: which is what the missing fields mean. */
+/* An old attr ends early. The cursor then gives 0, which is right for each field that it lacks. */
 static void read_attr(struct event *event, struct cursor attr)
 {
     event->type = cursor_u32(&attr);
@@ -56,12 +57,13 @@ static void read_attr(struct event *event, struct cursor attr)
     event->aux_action = cursor_u32(&attr);
 }
 
+/* The fields with which this event's records end, samples aside. */
 static u64 origin_fields(const struct event *event)
 {
     return event->sample_id_all ? event->sample_type & ORIGIN_FIELDS : 0;
 }
 
-/* Each of the fields before an id, and of those in an origin, is one word. */
+/* Only for fields of one word each, as are those of an origin and those before a sample's id. */
 static size_t bytes_of_fields(u64 fields)
 {
     size_t bytes = 0;
@@ -163,7 +165,10 @@ bool event_table_is_timed(const struct event_table *table)
     return table->events.count && origin_fields(table->events.items[0]) & SAMPLE_TIME;
 }
 
-/* perf makes all events put the id in one place, so the first event tells where. 0 if there is none. */
+/*
+ * A record's id, or 0 if it has none. The event would tell where the id is, but only the id tells the event.
+ * So perf makes all events put it in one place, and the first event serves for all.
+ */
 static u64 peek_id(const struct event *first, const struct record *record)
 {
     struct cursor body = record_body(record);
@@ -191,7 +196,10 @@ bool event_table_identify(const struct event_table *table, const struct record *
         origin->vcpu = id->vcpu;
         return true;
     }
-    /* Side-band is good whichever event wrote it, as long as its layout is certain. */
+    /*
+     * The id is missing or unknown. The first event will do if there is no id or no other event; and for
+     * side-band also if all events have one layout, since it means the same whichever wrote it.
+     */
     return !origin->id || table->events.count == 1 ||
            (record->type != RECORD_SAMPLE && !table->origins_differ);
 }
@@ -231,7 +239,10 @@ bool event_table_split(const struct event_table *table, const struct record *rec
     split->body = cursor_slice(&rest, rest.size - trailer_size);
     read_origin(rest, fields, origin);
 
-    /* perf leaves the origin zero. Without time or id, so does a switch of the first CPU's idle task. */
+    /*
+     * perf leaves the origin zero in the records that it makes up. Without a time or an id, the origin of a
+     * real switch of CPU 0's idle task is all zeros too, so switches are excepted.
+     */
     if (fields & SAMPLE_TIME)
         split->is_made_up = !origin->time_ns;
     else

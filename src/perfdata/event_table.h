@@ -1,4 +1,7 @@
-/* Builds the events and their ids, and tells which event a record belongs to. */
+/*
+ * The events and their ids while a recording is read, and the way from a record to the event that wrote it.
+ * That must be known before a record can be parsed, since the event decides which fields it has.
+ */
 #pragma once
 
 #include "base/hash.h"
@@ -6,11 +9,14 @@
 #include "perfdata/event.h"
 #include "perfdata/record.h"
 
-/* One opened instance of an event. All but the first two come from ID_INDEX, and are -1 without it. */
+/*
+ * perf opens an event once for each CPU or thread, and each of these gets an id, which its records carry. The
+ * last three fields come from the ID_INDEX record, and are -1 without it.
+ */
 struct event_id {
     u64 id;
     const struct event *event;
-    i32 idx;               /* the ring buffer, and so the AUX stream */
+    i32 idx;               /* the stream that it belongs to */
     i32 machine_pid, vcpu; /* -1 for the host */
 };
 
@@ -24,7 +30,7 @@ struct event_table {
 
 const struct event_table *recording_event_table(const struct recording *recording);
 
-/* An attr of any size, and an array of its ids. */
+/* Adds an event from its attr, which may be of any version, and the array of its ids. */
 void event_table_add(struct event_table *table, struct cursor attr, struct cursor ids);
 /* Takes an ATTR, ID_INDEX or EVENT_UPDATE record. False if it is damaged. */
 bool event_table_add_record(struct event_table *table, const struct record *record);
@@ -37,18 +43,19 @@ const struct event_id *event_table_find(const struct event_table *table, u64 id)
 bool event_table_is_timed(const struct event_table *table);
 
 /*
- * An origin with only the event and the guest's fields filled in, for a record of the kernel's. False if
- * no event can have written it.
+ * Finds the event that wrote a record of the kernel's. Of the origin, it fills in only the event, the id and
+ * the guest's fields. False if no event can have written it.
  */
 bool event_table_identify(const struct event_table *table, const struct record *record,
                           struct record_origin *origin);
 
-/* A kernel's record other than a sample, in its two parts. */
+/* A kernel's record other than a sample, split into its own fields and the origin that follows them. */
 struct split_record {
     struct cursor body;
     struct record_origin origin;
-    bool is_made_up; /* by perf, for the state before the start */
+    bool is_made_up; /* perf wrote it, to describe what was there before the recording began */
 };
 
+/* False if the record is damaged, or no event can have written it. */
 bool event_table_split(const struct event_table *table, const struct record *record,
                        struct split_record *split);

@@ -1,4 +1,7 @@
-/* What a recording says about its host and itself: perf's "features". Missing text is NULL, a number 0. */
+/*
+ * What a recording says about itself and the machine that made it, from the features (container.h). Any of
+ * these may be missing, as in a truncated file: text is then NULL, and a number 0.
+ */
 #pragma once
 
 #include "base/build_id.h"
@@ -12,7 +15,7 @@ struct recorded_build_id {
     enum cpu_mode cpu_mode;
 };
 
-/* One instant on two clocks. */
+/* One instant on two clocks, which lets perf time be turned into a date. */
 struct wall_clock {
     bool is_known;
     i32 clockid;  /* of perf time */

@@ -35,7 +35,7 @@ static bool read_build_ids(struct recording_facts *facts, struct cursor bytes, s
 
 static void read_command_line(struct recording_facts *facts, struct cursor *bytes, struct arena *arena)
 {
-    /* A word's size field makes room for the space after it. */
+    /* The line fits in as many bytes as the feature, where each word has a size in place of a space. */
     char *line = arena_alloc(arena, bytes->size), *end = line;
     for (u32 left = cursor_u32(bytes); left; left--) {
         const char *word = feature_string(bytes, arena);

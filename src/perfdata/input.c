@@ -23,7 +23,7 @@ static bool map_file(struct input *input, char *path, struct error *error)
     return file_map(&add_file(input, path)->mapping, path, error);
 }
 
-/* Stops early at bytes that are no recording, since such a stream may never end. */
+/* Stops at once if the first bytes are not a recording's, since such a pipe may never end. */
 static bool copy_pipe(int descriptor, struct spill *spill)
 {
     u8 *buffer = mem_alloc(SPOOL_BYTES, 1);
@@ -60,7 +60,7 @@ static bool open_standard_input(struct input *input, const char *scratch_dir, st
     return spool(file, STDIN_FILENO, scratch_dir, error);
 }
 
-/* The user named it, so waiting for its writer is what they asked for. */
+/* Unlike file_open(), this waits for the FIFO's writer: the user named it, so that is what they want. */
 static bool open_fifo(struct input *input, const char *path, const char *scratch_dir, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -78,6 +78,7 @@ static i32 number_after(const char *name, const char *prefix)
     if (strncmp(name, prefix, length) != 0)
         return -1;
     size_t digits = strspn(name + length, "0123456789");
+    /* Nine digits always fit an i32. */
     return digits && digits <= 9 && !name[length + digits] ? (i32)strtol(name + length, NULL, 10) : -1;
 }
 

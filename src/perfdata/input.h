@@ -1,4 +1,7 @@
-/* The files behind a recording's path, mapped: a file, a directory's files, or a pipe's spooled bytes. */
+/*
+ * Turns the path that the user gave into mapped files: one file, or those of a directory recording. A pipe
+ * cannot be mapped, so it is first copied ("spooled") to a scratch file.
+ */
 #pragma once
 
 #include "base/file.h"
@@ -9,6 +12,7 @@ struct input_file {
     struct mapped_file mapping;
 };
 
+/* A folder in which `perf record --kcore` saved a kernel's code and symbols. */
 struct kcore_dir {
     i32 guest_pid; /* -1 for the host */
     char *path;

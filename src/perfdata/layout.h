@@ -4,11 +4,11 @@
 #include "base/types.h"
 
 struct recording_layout {
-    bool is_pipe_mode, is_directory;
-    bool is_truncated; /* it ends early, or its recorder never finished it */
+    bool is_pipe_mode, is_directory; /* container.h describes both */
+    bool is_truncated;               /* it ends early, or perf never finished it */
     size_t file_count;
     u64 file_bytes;
-    u64 packed_bytes, unpacked_bytes; /* of compressed records */
+    u64 packed_bytes, unpacked_bytes; /* the size of its compressed records, and of what they hold */
     u64 trace_bytes;
     u64 record_count;
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+/* Two bits of a header's misc, and the size of the message in an AUXTRACE_ERROR. */
 enum { MISC_MAPS_TIMED_OUT = 1 << 12, MISC_DROPPED_BY_FILTER = 1 << 15, ERROR_TEXT_BYTES = 64 };
 
 void problem_set_origin(struct problem *problem, const struct record_origin *origin)
@@ -27,6 +28,7 @@ bool loss_records_add_lost(problem_list *problems, const struct record *record,
     if (!is_samples) {
         *unmatched += count;
     } else if (!split->origin.time_ns && split->origin.tid <= 0) {
+        /* With no time and no thread, it is one of perf's closing totals. */
         u64 repeated = min_u64(count, *unmatched);
         *unmatched -= repeated;
         count -= repeated;
@@ -56,6 +58,7 @@ void loss_records_check_mapping(problem_list *problems, const struct record *rec
     problem->tid = mmap->tid;
 }
 
+/* The codes are those of perf's PT decoder. */
 static enum problem_kind kind_of_error(u32 code, const char *text)
 {
     static const enum problem_kind kinds[] = {
@@ -63,7 +66,7 @@ static enum problem_kind kind_of_error(u32 code, const char *text)
         [8] = PROBLEM_LOST_DATA,    [10] = PROBLEM_MISMATCH, /* a loop without packets */
         [11] = PROBLEM_MISMATCH,                             /* a broken emulated PTWRITE */
     };
-    /* The BTS decoder gives lost data the code that the PT decoder has for an unknown error. */
+    /* perf's BTS decoder gives lost data the code that means "unknown" for PT, so only the text tells. */
     if (strncmp(text, "Lost", 4) == 0)
         return PROBLEM_LOST_DATA;
     return code < COUNT_OF(kinds) && kinds[code] ? kinds[code] : PROBLEM_BAD_PACKET;

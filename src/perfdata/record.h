@@ -1,8 +1,11 @@
 /*
- * Raw records, and what most of them have in common.
+ * Raw records, and what most of them have in common. After its header a perf.data file is a sequence of
+ * records, each of which begins with its type, some flags ("misc") and its size.
  *
- * A "moment" is a point on the side-band's clock: perf time in ns if recording_is_timed(), else the ordinal
- * of a record in the file, from 1. Records that perf made up for the state before the start have moment 0.
+ * A "moment" is a point on the side-band's clock, by which records and trace are put in order. It is perf
+ * time in ns if recording_is_timed(), else the number of a record in the file, from 1.
+ *
+ * perf "makes up" records for the threads and mappings that were there before it began. Those have moment 0.
  */
 #pragma once
 
@@ -35,7 +38,7 @@ enum record_type {
     RECORD_TEXT_POKE = 20,
     RECORD_AUX_OUTPUT_HW_ID = 21,
     RECORD_CALLCHAIN_DEFERRED = 22,
-    /* From here on the perf tool writes them, not the kernel, and they have no origin. */
+    /* From here on perf writes them, not the kernel, and they have no origin (struct record_origin). */
     RECORD_ATTR = 64,
     RECORD_EVENT_TYPE = 65,
     RECORD_TRACING_DATA = 66,
@@ -59,6 +62,7 @@ enum record_type {
     RECORD_BPF_METADATA = 84,
 };
 
+/* Whose code a record or an address is about. The numbers are the kernel's. */
 enum cpu_mode {
     CPU_MODE_UNKNOWN,
     CPU_MODE_KERNEL,
@@ -80,15 +84,15 @@ struct record {
     u16 misc;
     u16 size; /* with the header */
     const u8 *bytes;
-    /* What follows AUXTRACE and TRACING_DATA; less than the record says if the file is cut. */
+    /* The bytes after an AUXTRACE or TRACING_DATA, which `size` leaves out. Fewer in a truncated file. */
     const u8 *payload;
     u64 payload_size;
-    /* Where it lies: in which file, or in which file's unpacked data. */
+    /* Where it lies, for messages: the name of a file, or of its unpacked data, and the offset in that. */
     const char *source;
     u64 offset;
 };
 
-/* The header that these bytes begin with. */
+/* Reads a record's header, and checks nothing. */
 static inline struct record record_at(const u8 *bytes)
 {
     return (struct record){
@@ -106,17 +110,22 @@ static inline enum cpu_mode record_cpu_mode(const struct record *record)
     return mode <= CPU_MODE_GUEST_USER ? (enum cpu_mode)mode : CPU_MODE_UNKNOWN;
 }
 
-/* Who wrote a record, where and when: perf's sample_id. */
+/* Which event wrote a record, in which thread, on which CPU and when. perf calls this sample_id. */
 struct record_origin {
     const struct event *event; /* never NULL */
     u64 id;                    /* 0 if not recorded */
     u64 time_ns;               /* 0 if not recorded */
     i32 pid, tid, cpu;         /* -1 if not recorded */
-    /* For a guest's record that was merged in, its hypervisor's pid and its virtual CPU; else both -1. */
+    /*
+     * For a guest's record that `perf inject` merged in: the hypervisor's pid and the virtual CPU. Else -1.
+     */
     i32 machine_pid, vcpu;
 };
 
-/* perf writes all ones, as well as 0, for no time. A database holds no time above INT64_MAX. */
+/*
+ * A time field as it is used here. Both 0 and all ones mean no time, and a database holds none above
+ * INT64_MAX.
+ */
 static inline u64 record_time(u64 field)
 {
     return field == UINT64_MAX ? 0 : min_u64(field, INT64_MAX);
@@ -127,5 +136,8 @@ const char *record_type_name(u32 type);
 
 typedef void record_visitor(void *context, const struct record *record);
 
-/* Visits each record in file order, and compressed ones after the record that held their end. */
+/*
+ * Visits each record in file order. One that was compressed comes after the COMPRESSED record in which it
+ * ends.
+ */
 void recording_each_record(const struct recording *recording, record_visitor *visit, void *context);

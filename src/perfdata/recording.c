@@ -1,11 +1,17 @@
-/* Opens a recording, and answers for the public headers of this folder from what was read. */
+/* Opens a recording, and implements the recording_*() functions of all the headers that recording.h lists. */
 #include "perfdata/recording.h"
 
 #include "perfdata/contents.h"
 #include "perfdata/input.h"
 #include "perfdata/sideband_parser.h"
 
-/* How often a pass over an index looks at how far it has come, and how far it goes between releases. */
+/*
+ * Reading a record makes the kernel map the pages around it too, so a pass over a few side-band records or
+ * samples would leave the whole file resident. Hence every RELEASE_CHECK_ENTRIES entries, such a pass
+ * releases the file if it has come to another window of 2^RELEASE_WINDOW_BITS bytes.
+ *
+ * A recording of up to LARGEST_RESIDENT_BYTES is not "large": releasing would save little and cost faults.
+ */
 enum { RELEASE_CHECK_ENTRIES = 256, RELEASE_WINDOW_BITS = 23, LARGEST_RESIDENT_BYTES = 16 << 20 };
 
 struct recording {
@@ -33,6 +39,7 @@ static struct recording *finish(struct recording *recording, bool has_files, str
     if (has_files) {
         container_check_files(&recording->container, recording->name);
         contents_read(&recording->contents, &recording->container, recording->name);
+        /* A file that ends before its first event is reported as truncated, and not refused. */
         if (recording->contents.events.events.count || recording->container.layout.is_truncated)
             return recording;
         error_set(error, "%s: holds no events; perf record may have failed to start", recording->name);
@@ -171,9 +178,6 @@ static bool is_release_due(size_t index)
     return index && index % RELEASE_CHECK_ENTRIES == 0;
 }
 
-/*
- * The kernel maps the pages around each one read, so a pass over few records would make all trace resident.
- */
 static void release_if_far(const struct recording *recording, const u8 *record, const u8 *earlier)
 {
     if (((uintptr_t)record ^ (uintptr_t)earlier) >> RELEASE_WINDOW_BITS)

@@ -1,14 +1,20 @@
 /*
- * Ordinary samples. A record that reads a group of counters gives a sample for each member that has advanced,
- * with the advance as its period, as in perf. The index costs 40 bytes a sample. A call chain includes the
- * user part that the kernel deferred to a later record.
+ * Ordinary samples: those that the kernel wrote as SAMPLE records, for events such as cycles or a tracepoint,
+ * as opposed to those that are decoded from the trace.
+ *
+ * A record that reads a group of counters gives a sample for each member that has advanced, with the advance
+ * as its period, as in perf. A call chain includes the user frames that the kernel deferred to a later
+ * record. The index costs 40 bytes a sample.
  */
 #pragma once
 
 #include "base/cursor.h"
 #include "perfdata/record.h"
 
-/* Unaligned 64-bit values in the recording. The last `tail_count` of them lie in another record. */
+/*
+ * Unaligned 64-bit values in the recording; read them with word_at(). The last `tail_count` of the `count`
+ * lie at `tail`, in another record (deferred_chains.h).
+ */
 struct word_list {
     const u8 *bytes, *tail;
     size_t count, tail_count;
@@ -46,7 +52,7 @@ struct sample {
     struct word_list branches;   /* see sample_branch() */
     struct sample_registers user_registers, interrupt_registers;
     const u8 *raw, *aux;
-    size_t raw_size, aux_size;
+    size_t raw_size, aux_size; /* of a tracepoint's fields, and of trace (--aux-sample) */
 };
 
 /*
@@ -55,11 +61,14 @@ struct sample {
  */
 size_t recording_sample_count(const struct recording *recording);
 void recording_sample(const struct recording *recording, size_t index, struct sample *sample);
-/* These two do not read the record. */
+/* Cheaper: these two use the index alone, and touch no page of the file. */
 u64 recording_sample_moment(const struct recording *recording, size_t index);
 const struct event *recording_sample_event(const struct recording *recording, size_t index);
 
-/* Whether a call chain's entry is no address, but a marker that sets the mode of those after it. */
+/*
+ * Whether a call chain's entry is a marker rather than an address. A marker tells whose code the addresses
+ * after it are in, and sets `*mode` to that if it is a known one.
+ */
 bool call_chain_marker(u64 entry, enum cpu_mode *mode);
 
 /* The branch stack, newest first. */

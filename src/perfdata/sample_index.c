@@ -29,7 +29,7 @@ void sample_index_add(sample_index *index, const struct event_table *events, con
         const struct event_id *id = event_table_find(events, counter.id);
         if (!id)
             continue;
-        entry.period = counter.value; /* until the samples are in order */
+        entry.period = counter.value; /* the advance is known only once they are sorted */
         entry.event = id->event->index;
         entry.counter = (u32)i + 1;
         VEC_PUSH(index, entry);
@@ -48,6 +48,7 @@ void sample_entry_read(const struct sample_entry *entry, const struct event_tabl
     sample->moment = entry->moment;
 }
 
+/* How much the entry's counter has grown since its last reading. */
 static u64 advance_of(const struct sample_entry *entry, const struct event_table *events,
                       struct readings *readings)
 {
@@ -58,7 +59,7 @@ static u64 advance_of(const struct sample_entry *entry, const struct event_table
         hash_intern(&readings->set, &readings->arena, &fresh, sizeof fresh, sizeof fresh.key, NULL);
     u64 before = reading->value;
     reading->value = entry->period;
-    /* A value that falls is of a new counter: a thread that took an old tid. */
+    /* A value that falls is from a new counter, in a thread that was given an old tid. */
     return reading->value < before ? reading->value : reading->value - before;
 }
 

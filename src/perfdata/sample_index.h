@@ -1,4 +1,7 @@
-/* Puts samples in order, and turns a record that reads counters into a sample for each that has advanced. */
+/*
+ * The index of ordinary samples (sample.h): an entry for each, in order of time, that points to its record. A
+ * record that reads several counters gets an entry for each one that has advanced since its last reading.
+ */
 #pragma once
 
 #include "perfdata/sample_parser.h"
@@ -17,8 +20,9 @@ typedef VEC(struct sample_entry) sample_index;
 /* `time_ns` is what to sort it by. */
 void sample_index_add(sample_index *index, const struct event_table *events, const struct record *record,
                       const struct sample *sample, u64 time_ns);
-/* Also sets each event's sample_count. */
+/* Call once, after the last addition. It sorts the entries, and sets each event's sample_count. */
 void sample_index_finish(sample_index *index, struct event_table *events);
 
+/* Parses the entry's record again, which cannot fail. */
 void sample_entry_read(const struct sample_entry *entry, const struct event_table *events,
                        struct sample *sample);

@@ -1,7 +1,10 @@
-/* The fields come in the order in which the kernel writes them; old copies of its header have AUX too early.
+/*
+ * Fields are read in the order in which the kernel writes them. Beware that old copies of linux/perf_event.h
+ * list the AUX field too early.
  */
 #include "perfdata/sample_parser.h"
 
+/* The bits of an event's read_format: what comes with the value of a counter. */
 enum read_format {
     READ_TIME_ENABLED = 1 << 0,
     READ_TIME_RUNNING = 1 << 1,
@@ -10,11 +13,12 @@ enum read_format {
     READ_LOST = 1 << 4,
 };
 
+/* Two bits of branch_sample_type that add words to a branch stack. A branch is from, to and flags. */
 enum { BRANCH_HW_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19, BRANCH_WORDS = 3 };
 
 static struct word_list read_words(struct cursor *body, u64 count, size_t words_each)
 {
-    /* No record holds this many, and the product cannot overflow. */
+    /* A record has under 64 KiB, so a larger count fails all the same, and the product cannot overflow. */
     count = min_u64(count, UINT16_MAX) * words_each;
     const u8 *bytes = cursor_bytes(body, count * sizeof(u64));
     return (struct word_list){.bytes = bytes, .count = bytes ? count : 0};
@@ -35,6 +39,10 @@ static size_t counter_words(u64 format)
     return 1 + !!(format & READ_ID) + !!(format & READ_LOST);
 }
 
+/*
+ * A group is its size, the times, and then each member's value, id and losses. A single counter has the times
+ * between its value and its id.
+ */
 static struct word_list read_counters(struct cursor *body, u64 format)
 {
     if (!(format & READ_GROUP))
@@ -78,7 +86,7 @@ static struct sample_registers read_registers(struct cursor *body, u64 mask)
     return (struct sample_registers){abi, mask, read_words(body, (u64)__builtin_popcountll(mask), 1)};
 }
 
-/* The room that was set aside, then how much of it is filled. */
+/* Its size, that many bytes, and unless the size is 0, how many of them are filled. */
 static void skip_user_stack(struct cursor *body)
 {
     u64 room = cursor_u64(body);
@@ -164,6 +172,7 @@ bool sample_parse(const struct event_table *events, const struct record *record,
 
 bool call_chain_marker(u64 entry, enum cpu_mode *mode)
 {
+    /* The kernel's PERF_CONTEXT_* values. It keeps all from -4095 up for markers. */
     static const struct {
         i64 entry;
         enum cpu_mode mode;

@@ -1,4 +1,4 @@
-/* Parses one SAMPLE record, in time that does not depend on its size. */
+/* Parses one SAMPLE record. Lists are pointed to and not copied, so the time does not depend on its size. */
 #pragma once
 
 #include "perfdata/event_table.h"
@@ -14,6 +14,6 @@ struct sample_counter {
     u64 id, value;
 };
 
-/* The counters that the sample read, if it says whose they are. */
+/* The counters whose values the sample holds. None unless they come with ids, which say whose they are. */
 size_t sample_counter_count(const struct sample *sample);
 struct sample_counter sample_counter(const struct sample *sample, size_t index);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+/* A reader drops the pages behind it this often, so that memory does not grow with the file. */
 enum { RELEASE_EVERY_BYTES = 4 << 20 };
 
 struct record_reader {
@@ -26,6 +27,7 @@ static struct record_reader read_unpacked(const struct section *section)
                                   .cursor = cursor_over(mapping->bytes, mapping->size)};
 }
 
+/* How many bytes the record says that it is followed by. Only two types have such a payload. */
 static u64 promised_payload(const struct record *record)
 {
     struct cursor body = record_body(record);
@@ -41,7 +43,10 @@ static bool stop_reading(struct record_reader *reader, enum section_end ending, 
     return false;
 }
 
-/* A record whose payload is cut is the last one read. */
+/*
+ * False at the end, and `ending` says why. A record whose payload is truncated is still returned, as the
+ * last.
+ */
 static bool next_record(struct record_reader *reader, struct record *record)
 {
     struct cursor *cursor = &reader->cursor;
@@ -80,6 +85,7 @@ static bool is_compressed(const struct record *record)
 static enum unpack_result unpack_record(struct unpacker *unpacker, const struct record *record)
 {
     struct cursor body = record_body(record);
+    /* The newer type is padded, and so states the size of its data. */
     u64 size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : cursor_left(&body);
     const u8 *slice = cursor_bytes(&body, size);
     return slice ? unpacker_add(unpacker, slice, size) : UNPACK_DAMAGED;

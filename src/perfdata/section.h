@@ -1,6 +1,6 @@
 /*
- * One file's run of records. Opening it follows the chain of record sizes to find how far it can be trusted,
- * and unpacks compressed records; so walking it afterwards cannot fail. Neither touches a trace payload.
+ * The records of one file. Opening a section follows the chain of record sizes, to find how far it can be
+ * trusted, and unpacks compressed records. So walking it afterwards cannot fail. Neither reads trace bytes.
  */
 #pragma once
 
@@ -28,11 +28,15 @@ struct section {
     char *unpacked_name;
 };
 
-/* Adds problems for compressed data only: what the ending means is for the caller to say. */
+/*
+ * Fails only if the compressed records unpack to too much. It adds problems for those records alone: what
+ * `ending` means depends on the file's header, so the caller reports that.
+ */
 bool section_open(struct section *section, const char *scratch_dir, problem_list *problems,
                   struct error *error);
 void section_close(struct section *section);
 
+/* Visits the records in the order that recording_each_record() describes. */
 void section_walk(const struct section *section, record_visitor *visit, void *context);
-/* Lets its pages leave resident memory. */
+/* Drops its pages from resident memory. */
 void section_release(const struct section *section);

@@ -1,6 +1,6 @@
 #include "perfdata/settings_reader.h"
 
-/* Where the kernel's intel_pt PMU has the settings for which AUXTRACE_INFO gives no mask. */
+/* Bit numbers in the config of an intel_pt event. For the other settings, AUXTRACE_INFO gives a mask. */
 enum config_bit {
     CONFIG_PASS_THROUGH = 0, /* without it the kernel turns branches on by itself */
     CONFIG_POWER_EVENTS = 4,
@@ -13,6 +13,7 @@ enum config_bit {
     CONFIG_NO_TNT = 55,
 };
 
+/* The clock is not known if the numbers are impossible. */
 static struct tsc_clock read_conversion(struct cursor *body)
 {
     u64 shift = cursor_u64(body), mult = cursor_u64(body), zero = cursor_u64(body);
@@ -123,6 +124,7 @@ static void read_fixed_bits(struct trace_settings *settings, u64 config)
     settings->no_tnt = config >> CONFIG_NO_TNT & 1;
 }
 
+/* The words of AUXTRACE_INFO are either values, or masks that pick a setting out of the config. */
 static bool read_pt(struct trace_settings *settings, struct cursor *body, struct arena *arena)
 {
     u64 config = settings->event ? settings->event->config : 0;
@@ -149,6 +151,7 @@ static bool read_pt(struct trace_settings *settings, struct cursor *body, struct
     return read_filters(settings, body, arena);
 }
 
+/* `type` is perf's number for the kind of trace. */
 static void name_kind(struct trace_settings *settings, u32 type)
 {
     static const char *const names[] = {

@@ -1,10 +1,13 @@
-/* The records that say who ran where and what was mapped. The index costs 16 bytes a record. */
+/*
+ * Side-band: the records beside the trace that say which thread ran where and what code was mapped. The trace
+ * has only addresses, and means nothing without them. The index costs 16 bytes a record.
+ */
 #pragma once
 
 #include "base/build_id.h"
 #include "perfdata/record.h"
 
-/* MMAP and MMAP2. */
+/* MMAP and MMAP2: a file, or memory, was mapped. */
 struct sideband_mmap {
     i32 pid, tid;
     u64 start, size, file_offset;
@@ -15,6 +18,7 @@ struct sideband_mmap {
     u64 inode;
 };
 
+/* COMM: a thread got a name, by exec or by renaming itself. */
 struct sideband_comm {
     i32 pid, tid;
     const char *name;
@@ -33,12 +37,14 @@ struct sideband_switch {
     i32 other_pid, other_tid; /* the next thread if is_out, else the previous; -1 in a SWITCH */
 };
 
+/* ITRACE_START: the trace starts, in this thread. */
 struct sideband_itrace_start {
     i32 pid, tid;
 };
 
 enum ksymbol_kind { KSYMBOL_UNKNOWN, KSYMBOL_BPF, KSYMBOL_OUT_OF_LINE };
 
+/* KSYMBOL: code that the kernel generated, such as a BPF program, came or went. */
 struct sideband_ksymbol {
     u64 address;
     u32 size;
@@ -47,13 +53,14 @@ struct sideband_ksymbol {
     const char *name;
 };
 
+/* TEXT_POKE: the kernel patched its own code. */
 struct sideband_text_poke {
     u64 address;
     u16 old_size, new_size;
     const u8 *old_bytes, *new_bytes;
 };
 
-/* Strings and bytes point into the recording. */
+/* One record; `type` picks the member of the union. Strings and bytes point into the recording. */
 struct sideband {
     enum record_type type;
     enum cpu_mode cpu_mode;

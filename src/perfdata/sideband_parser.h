@@ -1,4 +1,4 @@
-/* Parses one side-band record. */
+/* Parses one side-band record (sideband.h), without copying anything that it points to. */
 #pragma once
 
 #include "perfdata/event_table.h"
@@ -6,5 +6,5 @@
 
 bool is_sideband(u32 record_type);
 
-/* Fills in all but the moment. False if the record is damaged. */
+/* The type must be one that is_sideband(). Fills in all but the moment. False if the record is damaged. */
 bool sideband_parse(const struct record *record, const struct split_record *split, struct sideband *sideband);

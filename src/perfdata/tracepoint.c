@@ -25,7 +25,7 @@ bool tracepoint_number(const struct tracepoint_field *field, const struct sample
     u64 number = 0, sign = field->is_signed ? 1ull << (8 * field->size - 1) : 0;
     for (u32 i = 0; i < field->size; i++)
         number |= (u64)cursor_u8(&bytes) << 8 * i;
-    *value = (i64)((number ^ sign) - sign);
+    *value = (i64)((number ^ sign) - sign); /* extends the sign */
     return true;
 }
 

@@ -1,4 +1,7 @@
-/* The layout of a tracepoint's raw data, from the formats in TRACING_DATA. */
+/*
+ * Reads the fields of a tracepoint's samples by name, such as next_pid of sched:sched_switch. Their layout
+ * differs between kernels, so it is taken from the recording (tracing_data.h), and checked on every read.
+ */
 #pragma once
 
 #include "perfdata/sample.h"
@@ -6,7 +9,7 @@
 enum field_form {
     FIELD_NUMBER,
     FIELD_ARRAY,    /* in place, such as char comm[16] */
-    FIELD_DATA_LOC, /* a 16-bit offset and a 16-bit size */
+    FIELD_DATA_LOC, /* elsewhere in the raw data, at a 16-bit offset and with a 16-bit size */
     FIELD_REL_LOC,  /* the same, with the offset counted from the field's end */
 };
 

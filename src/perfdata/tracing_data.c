@@ -17,7 +17,10 @@ static u32 number_after(char *line, const char *label)
     return digits ? (u32)strtoul(digits, NULL, 10) : 0;
 }
 
-/* Such as "field:char prev_comm[16]; offset:8; size:16; signed:1;". The name stays in the line. */
+/*
+ * Reads a line such as "field:char prev_comm[16]; offset:8; size:16; signed:1;". It writes NULs into the
+ * line, and the field's name points into it.
+ */
 static bool read_field(char *line, struct tracepoint_field *field)
 {
     char *declaration = after(line, "field:"), *end = declaration ? strchr(declaration, ';') : NULL;
@@ -72,6 +75,7 @@ static void add_format(struct tracing_data *tracing, const char *system, struct 
     VEC_FREE(&fields);
 }
 
+/* A system is a group of tracepoints, such as "sched". */
 static void add_system(struct tracing_data *tracing, const char *system, struct cursor *data)
 {
     for (u32 left = cursor_u32(data); left && !data->failed; left--)

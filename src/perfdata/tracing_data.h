@@ -1,4 +1,7 @@
-/* Reads tracepoint formats from TRACING_DATA, which holds copies of tracefs's text files. */
+/*
+ * Reads the formats of tracepoints from TRACING_DATA, which holds copies of the kernel's text files that
+ * describe them, such as events/sched/sched_switch/format in tracefs.
+ */
 #pragma once
 
 #include "base/vec.h"
@@ -14,5 +17,6 @@ struct tracing_data {
 bool tracing_data_add(struct tracing_data *tracing, struct cursor data);
 /* Call once, after the last addition and before the first lookup. */
 void tracing_data_finish(struct tracing_data *tracing);
+/* `id` is the config of a tracepoint event. NULL if it has no format. */
 const struct tracepoint *tracing_data_find(const struct tracing_data *tracing, u64 id);
 void tracing_data_free(struct tracing_data *tracing);

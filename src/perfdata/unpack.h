@@ -1,10 +1,17 @@
-/* The one zstd stream that a file's compressed records are slices of, unpacked into a scratch file. */
+/*
+ * Unpacks the compressed records of `perf record -z`. All those of one file are slices of a single zstd
+ * stream, and the records within may cross from one slice to the next. They go to a scratch file, which is
+ * then mapped, so that they can be pointed to like any others.
+ */
 #pragma once
 
 #include "base/file.h"
 #include "base/vec.h"
 
-/* A file may unpack to this many bytes, plus this many times its compressed ones. Real ratios are near 10. */
+/*
+ * A file may unpack to UNPACK_FREE_BYTES plus UNPACK_MOST_RATIO times its compressed size, so that a small
+ * hostile one cannot fill the disk. Real ratios are near 10.
+ */
 enum { UNPACK_FREE_BYTES = 16 << 20, UNPACK_MOST_RATIO = 1000 };
 
 /* Zero is an empty one. */

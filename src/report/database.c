@@ -9,7 +9,9 @@
 /* As schema/10-format.sql sets them. */
 enum { APPLICATION_ID = 0x50543244, FORMAT_VERSION = 1 };
 
-/* SQLite gives meanings to ":memory:" and to names that begin with "file:". */
+/*
+ * A path that SQLite takes as it is. Without the "./", ":memory:" and "file:..." would have other meanings.
+ */
 static char *literal_path(const char *path)
 {
     return mem_printf("%s%s", path[0] == '/' ? "" : "./", path);
@@ -50,11 +52,13 @@ static bool check_format(sqlite3 *database, const char *path, struct error *erro
     if (version > FORMAT_VERSION)
         return error_set(error, "%s: has format %lld, and this pt2db reads up to %d; use a newer pt2db", path,
                          (long long)version, FORMAT_VERSION);
+    /* This reads the schema, so that damage there is reported now, with the file's name. */
     if (!database_ask(database, "SELECT count(*) FROM sqlite_schema", NULL, &relations))
         return error_set(error, "%s: %s", path, sqlite3_errmsg(database));
     return true;
 }
 
+/* Shuts the ways by which SQL, the user's or that of a view in the file, could reach beyond this database. */
 static void confine(sqlite3 *database)
 {
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
@@ -77,6 +81,7 @@ sqlite3 *database_open(const char *path, struct error *error)
     if (status == SQLITE_OK) {
         confine(database);
         if (check_format(database, path, error)) {
+            /* 64 MiB in place of the usual 2, for queries that look up rows all over a large table. */
             sqlite3_exec(database, "PRAGMA cache_size = -65536", NULL, NULL, NULL);
             return database;
         }
@@ -118,6 +123,7 @@ bool database_failed(sqlite3 *database, struct error *error)
     return error_set(error, "%s", sqlite3_errmsg(database));
 }
 
+/* Whether the text holds more than spaces and comments. */
 static bool has_statement(sqlite3 *database, const char *sql)
 {
     sqlite3_stmt *statement;

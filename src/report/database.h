@@ -1,6 +1,6 @@
 /*
- * Reading a database that pt2db wrote. The connection cannot change the file, make or attach another, or load
- * an extension, whatever SQL it is given.
+ * Opens and reads a database that pt2db wrote. Both the SQL and the file may come from someone else, so the
+ * connection cannot change the file, make or attach another, or load an extension.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include <sqlite3.h>
 
-/* Refuses, by name, what is no regular file, no database of ours, or of a newer format. */
+/* Refuses what is not a regular file, not a database of pt2db's, or of a newer format, and says which. */
 sqlite3 *database_open(const char *path, struct error *error);
 /* NULL is fine. Finalize the statements first. */
 void database_close(sqlite3 *database);
@@ -20,12 +20,12 @@ bool database_attach(sqlite3 *database, const char *path, const char *schema, st
 sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error *error);
 
 /*
- * Runs our own SQL, with `text` as its parameter unless that is NULL. `number` is its first value, or 0 if it
- * gives no row. After a failure, database_failed() tells the cause.
+ * For our own SQL that gives one number: its first value, or 0 if it gives no row. `text`, unless NULL, is
+ * its parameter. After a failure, database_failed() tells the cause.
  */
 bool database_ask(sqlite3 *database, const char *sql, const char *text, i64 *number);
 
-/* Tells the connection's last failure, with the file's name if the fault is the file's. Returns false. */
+/* Sets the error to the connection's last failure, naming the file if that is at fault. Returns false. */
 bool database_failed(sqlite3 *database, struct error *error);
 
 /* A number from the table `meta`, such as has_time; 0 if there is none. */

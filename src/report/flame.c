@@ -10,6 +10,7 @@ const char *const FLAME_MEASURE_NAMES[] = {"time", "instructions", "branches"};
 
 /* ---- Reading the call paths ---- */
 
+/* The columns of NAMED_PATHS(). From FIRST_TOTAL on they are in the order of enum flame_measure. */
 enum { THREAD_ID, COMM_ID, PATH_ID, PARENT_PATH_ID, COMM, NAME, IS_OUTSIDE, CALLS, FIRST_TOTAL };
 
 #define NAMED_PATHS(sums)                                                                         \
@@ -21,6 +22,9 @@ enum { THREAD_ID, COMM_ID, PATH_ID, PARENT_PATH_ID, COMM, NAME, IS_OUTSIDE, CALL
     "CROSS JOIN symbols ON symbols.id = symbol_id "                                               \
     "ORDER BY depth"
 
+/*
+ * For whole threads the sums are stored. For one call, or a window of time, they are added up from `calls`.
+ */
 static const char FROM_TOTALS[] =
     NAMED_PATHS("SELECT * FROM call_path_totals WHERE +thread_id IN " SCOPE_THREADS);
 
@@ -32,6 +36,7 @@ static const char FROM_CALLS[] = NAMED_PATHS(
 
 enum { ANY_COMM = -1 };
 
+/* Leads from a call path, in one thread and under one command name, to the node that it was merged into. */
 struct path {
     struct path_key {
         i64 thread_id, comm_id, id;
@@ -68,6 +73,7 @@ static struct flame_node *child_named(struct builder *builder, struct flame_node
     return node;
 }
 
+/* Finds it for the row's thread, or adds it with no node. */
 static struct path *path_with(struct builder *builder, sqlite3_stmt *row, i64 comm_id, i64 id)
 {
     struct path wanted = {.key = {sqlite3_column_int64(row, THREAD_ID), comm_id, id}};
@@ -75,12 +81,15 @@ static struct path *path_with(struct builder *builder, sqlite3_stmt *row, i64 co
                        NULL);
 }
 
-/* Rows come by depth, so one whose parent is not known yet is outermost. NULL if it is to be the root. */
+/*
+ * The node that the row's goes under, or NULL if it is to be the root. Rows come in order of depth, so one
+ * whose caller has not come is outermost.
+ */
 static struct flame_node *parent_of(struct builder *builder, sqlite3_stmt *row)
 {
     i64 id = sqlite3_column_int64(row, PARENT_PATH_ID);
     struct flame_node *parent = path_with(builder, row, sqlite3_column_int64(row, COMM_ID), id)->node;
-    if (!parent) /* around an exec, a caller may have another command */
+    if (!parent) /* around an exec, the caller may have had another command name */
         parent = path_with(builder, row, ANY_COMM, id)->node;
     if (parent)
         return parent;
@@ -111,7 +120,10 @@ static void take_path(void *context, sqlite3_stmt *row)
 /* Sums stop here rather than wrap, whatever a damaged database holds. */
 static const u64 MOST_TOTAL = INT64_MAX;
 
-/* Groups get the sum of their children, and no frame less. Returns the root's total. */
+/*
+ * Sets each node's total and self, children first. A node gets at least the sum of its children, which is all
+ * that a group has. Returns the root's total.
+ */
 static u64 weigh(struct flame *flame)
 {
     VEC_EACH (node, &flame->nodes)
@@ -152,6 +164,7 @@ static int compare_by_start(const void *a, const void *b)
                                        : compare_u64(left->depth, right->depth);
 }
 
+/* The first sort puts parents before children, and siblings together by name, so one pass sets each start. */
 static void lay_out(struct flame *flame)
 {
     drop_weightless(flame);
@@ -174,7 +187,7 @@ bool flame_build(struct flame *flame, const struct scope *scope, enum flame_meas
     hash_free(&builder.children);
     if (!is_read)
         return false;
-    /* Of a frame that a window cuts through, only the time can be shared out. */
+    /* A frame may lie partly in a window of time. Its time can be divided there, but not its counts. */
     enum flame_measure last = scope->is_clipped ? FLAME_TIME : FLAME_BRANCHES;
     for (; flame->nodes.count && flame->measure <= last; flame->measure++) {
         if (weigh(flame)) {

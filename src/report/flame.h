@@ -1,6 +1,9 @@
 /*
- * The tree behind a flame graph: the frames of a scope, merged wherever their names and those of all their
- * callers are the same. Threads merge too. Nothing here recurses, since a traced program may have.
+ * The tree behind a flame graph. It holds the frames of a scope (scope.h), merged wherever their names and
+ * those of all their callers are the same, across threads too. A node's total is never less than the sum of
+ * its children's.
+ *
+ * Nothing here recurses, since the tree is as deep as the traced program's stack was.
  */
 #pragma once
 
@@ -9,13 +12,13 @@
 
 #include <stdio.h>
 
-/* In the order in which one stands in for another that the trace lacks. */
+/* What the width of a node stands for. If the trace lacks one, the next is used. */
 enum flame_measure { FLAME_TIME, FLAME_INSTRUCTIONS, FLAME_BRANCHES, FLAME_MEASURES };
 
 extern const char *const FLAME_MEASURE_NAMES[FLAME_MEASURES];
 
 enum flame_kind {
-    FLAME_GROUP, /* the root, or a command */
+    FLAME_GROUP, /* no frame: the root "all", or a command name */
     FLAME_FUNCTION,
     FLAME_OUTSIDE, /* a system call, an interrupt, a guest or untraced code, and all below it */
 };
@@ -27,7 +30,7 @@ struct flame_node {
     size_t depth;
     u64 calls;
     u64 totals[FLAME_MEASURES];
-    /* By the chosen measure. Children are laid out by name from their parent's start. */
+    /* In the chosen measure. `start` is its left edge: children lie by name from their parent's start. */
     u64 start, total, self;
 };
 
@@ -38,7 +41,9 @@ struct flame {
     struct arena arena;
 };
 
-/* Takes the first measure from `wanted` on that the scope has. The flame must be freed even if this fails. */
+/*
+ * Uses the first measure, from `wanted` on, that the scope has. The flame must be freed even if this fails.
+ */
 bool flame_build(struct flame *flame, const struct scope *scope, enum flame_measure wanted,
                  struct error *error);
 void flame_free(struct flame *flame);

@@ -10,7 +10,7 @@
 
 enum {
     MOST_FRAMES = 20000, /* beyond this a browser is slow to zoom */
-    WIDTH_PX = 1000,
+    WIDTH_PX = 1000,     /* of the still image; the script makes it that of the window */
     HEADER_PX = 56,
     ROW_PX = 20,
     FOOTER_PX = 6,
@@ -34,7 +34,7 @@ static int compare_by_width(const void *a, const void *b)
                                        : compare_u64(left->start, right->start);
 }
 
-/* A parent ranks before its children, so what is drawn is a tree. */
+/* The narrowest of the MOST_FRAMES widest nodes. A parent sorts before its children, so those are a tree. */
 static const struct flame_node *last_to_draw(const struct flame *flame)
 {
     size_t count = flame->nodes.count;
@@ -59,7 +59,7 @@ static void print_amount(FILE *out, const struct flame *flame, u64 amount)
         fprintf(out, "%s %s", text_count(amount).text, FLAME_MEASURE_NAMES[flame->measure]);
 }
 
-/* A name has the same colour wherever it is. */
+/* The colour comes from a hash of the name, so that a function looks the same wherever it is. */
 static void print_colour(FILE *out, const struct flame_node *node)
 {
     static const struct {

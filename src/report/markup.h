@@ -1,6 +1,7 @@
 /*
- * Names from a recording, put into a file of some syntax so that they stay text. A reader of the file gets
- * what text_print() shows, with \xNN also for each byte that the syntax has no way to hold.
+ * Prints a name from a recording into XML, JSON or a folded stack, so that it cannot break out of its place.
+ * Whoever parses the file gets what text_print() would show, with \xNN also for each byte that the syntax
+ * cannot hold.
  */
 #pragma once
 

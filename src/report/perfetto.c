@@ -9,11 +9,12 @@
 enum {
     PS_PER_NS = 1000,
     PS_PER_US = 1000000,
-    FIRST_SPARE_ID = 1 << 22, /* above any pid of Linux */
-    SWITCH_OUT = 1,
+    FIRST_SPARE_ID = 1 << 22, /* for tracks without a pid or tid of their own; above any of Linux */
+    SWITCH_OUT = 1,           /* bits of context_switches.flags */
     SWITCH_PREEMPTED = 2,
 };
 
+/* A call whose begin has been printed, but not its end. */
 struct open_frame {
     i64 last_descendant_id;
     u64 end_ps;
@@ -22,7 +23,7 @@ struct open_frame {
 
 struct track {
     i64 thread_id;
-    i64 pid, tid; /* as the file has them */
+    i64 pid, tid; /* as printed, which may be spare ids */
     const char *process_name, *name;
     bool is_shown;
     u64 next_ps; /* the earliest time for another begin or end */
@@ -33,7 +34,7 @@ struct track {
 struct printer {
     FILE *out;
     const struct scope *scope;
-    u64 origin_ns, end_ns, shortest_ns;
+    u64 origin_ns, end_ns, shortest_ns; /* times are printed from origin_ns on; without time, sample ids */
     u64 event_count, call_count;
     VEC(struct track *) tracks;
     struct hash_set tracks_by_thread;
@@ -42,12 +43,16 @@ struct printer {
 
 /* ---- Events ---- */
 
+/* A time as it is printed: kept within the scope, and counted from its start. */
 static u64 ps_of(const struct printer *printer, u64 ns)
 {
     return (max_u64(min_u64(ns, printer->end_ns), printer->origin_ns) - printer->origin_ns) * PS_PER_NS;
 }
 
-/* The caller adds any other fields, and the closing brace. */
+/*
+ * `phase` is the format's letter for the kind of event. The caller adds any other fields, and the closing
+ * brace.
+ */
 static void begin_event(struct printer *printer, const struct track *track, char phase, const char *name,
                         u64 ps)
 {
@@ -90,7 +95,10 @@ static void begin_instant(struct printer *printer, struct track *track, const ch
 
 /* ---- Threads ---- */
 
-/* Thread 0 is for the holes that belong to no thread, or to any. */
+/*
+ * Thread 0 is the track of holes that belong to no one thread. The fourth column says whether a thread is the
+ * first with its tid.
+ */
 static const char THREADS[] =
     "SELECT t.id, t.pid, t.tid, row_number() OVER (PARTITION BY t.tid ORDER BY t.id) = 1, own.name, "
     "       coalesce(process.name, own.name) "
@@ -99,7 +107,10 @@ static const char THREADS[] =
     "LEFT JOIN thread_names AS process ON process.thread_id = nullif(t.process_id, 0) "
     "WHERE t.id = 0 OR t.id IN " SCOPE_THREADS " ORDER BY t.id";
 
-/* Readers tell tracks apart by tid, which idle threads, guests and later threads may share. */
+/*
+ * Viewers tell tracks apart by tid. But idle threads share one, a guest has its own, and Linux reuses them.
+ * So only the first thread with a tid keeps it, and the others get spare ids.
+ */
 static void take_thread(void *context, sqlite3_stmt *row)
 {
     struct printer *printer = context;
@@ -125,7 +136,10 @@ static struct track *track_of(const struct printer *printer, sqlite3_stmt *row)
 
 /* ---- Calls ---- */
 
-/* The last column is a least length, for a frame whose samples are not known. */
+/*
+ * Without time, a call goes from the id of its first sample to that of its last. Either may be unknown, so
+ * the last column gives the least length that it must have.
+ */
 static const char CALLS[] =
     "SELECT thread_id, calls.id, last_descendant_id, "
     "       (SELECT name FROM call_paths JOIN symbols ON symbols.id = symbol_id "
@@ -135,12 +149,16 @@ static const char CALLS[] =
     "       CASE WHEN :has_time THEN 0 ELSE branch_count END "
     "FROM calls WHERE " SCOPE_HAS_CALL " ORDER BY calls.id";
 
+/* `ps`, or the first picosecond after it that the track has not passed yet. */
 static u64 take_timestamp(struct track *track, u64 ps)
 {
     track->next_ps = max_u64(track->next_ps, ps) + 1;
     return track->next_ps - 1;
 }
 
+/*
+ * Ends the open frames that this call is not within. A call's descendants have the ids right after its own.
+ */
 static void close_frames_before(struct printer *printer, struct track *track, i64 call_id)
 {
     while (track->frames.count && VEC_LAST(&track->frames)->last_descendant_id < call_id) {
@@ -151,7 +169,7 @@ static void close_frames_before(struct printer *printer, struct track *track, i6
     }
 }
 
-/* The id is the category, since speedscope would make an argument part of the function's name. */
+/* The call's id is printed as its category, since speedscope would add an argument to the function's name. */
 static void take_call(void *context, sqlite3_stmt *row)
 {
     struct printer *printer = context;
@@ -188,11 +206,12 @@ static const char HOLES[] =
     "FROM errors WHERE id > 0 AND time BETWEEN :from AND :to "
     "  AND (:has_time AND thread_id = 0 OR sample_id BETWEEN :first_sample AND :last_sample) ORDER BY id";
 
-/* All of them, since a wait may begin before the scope or end after it. */
+/* All switches, not only the scope's, since a wait may begin before the scope or end after it. */
 static const char SWITCHES[] =
     "SELECT CASE WHEN flags & 1 THEN thread_out_id ELSE thread_in_id END, time, flags, cpu "
     "FROM context_switches WHERE :has_time AND time > 0 ORDER BY time, id";
 
+/* For a row of MARKERS or HOLES: thread, time, name, and a detail that is printed under `key`. */
 static void print_instant(struct printer *printer, sqlite3_stmt *row, const char *category, const char *key)
 {
     struct track *track = track_of(printer, row);
@@ -212,7 +231,9 @@ static void take_hole(void *context, sqlite3_stmt *row)
     print_instant(context, row, "hole", "message");
 }
 
-/* Asynchronous, which gives it a row of its own: it need not nest with the calls. */
+/*
+ * The time off the CPU, as an "asynchronous" event: that gets a row of its own, and need not nest with calls.
+ */
 static void print_wait(struct printer *printer, const struct track *track, u64 in_ns)
 {
     char name[40];

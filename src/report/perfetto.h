@@ -1,10 +1,11 @@
 /*
- * A timeline in the Trace Event Format, the JSON that Perfetto, speedscope and chrome://tracing open: a track
- * of calls for each thread, with its markers, holes and context switches. It is written as the rows are read.
+ * A timeline in the Trace Event Format, the JSON that Perfetto, speedscope and chrome://tracing open. Each
+ * thread is a "track", with its calls, PTWRITE markers, holes and context switches. It is written as the rows
+ * are read, so memory does not grow with the calls.
  *
- * Many frames share a timestamp, and readers sort by time, each breaking ties in its own way. So the begins
- * and ends of a track are kept at least a picosecond apart. Without timestamps, a sample stands for a
- * nanosecond.
+ * Many frames share a timestamp, and viewers sort by time, each breaking ties in its own way, which would
+ * spoil the nesting. So the begins and ends of a track are kept at least a picosecond apart. If the trace has
+ * no time, a sample stands for a nanosecond.
  */
 #pragma once
 

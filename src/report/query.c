@@ -23,7 +23,7 @@ static char *after(char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* NAME [UNIT] meaning, or NAME [UNIT, required] meaning. */
+/* Takes a line of the form "NAME [UNIT] meaning" or "NAME [UNIT, required] meaning". */
 static void add_field(query_field_list *fields, char *line)
 {
     char *open = strstr(line, " ["), *close = open ? strchr(open, ']') : NULL;
@@ -36,7 +36,10 @@ static void add_field(query_field_list *fields, char *line)
     VEC_PUSH(fields, (struct query_field){line, unit, unit_named(unit), required != NULL});
 }
 
-/* `fields` is the list that indented lines go to. Returns that for the next line. */
+/*
+ * Takes one line of the comment. `fields` is the list that an indented line goes to, or NULL; the result is
+ * the same for the next line.
+ */
 static query_field_list *take_line(struct query *query, query_field_list *fields, char *line)
 {
     char *rest;

@@ -1,8 +1,13 @@
-/* A query's SQL, and what its opening comment declares. docs/queries.md gives the form of that comment. */
+/*
+ * A query's SQL, and what its opening comment declares: its question, parameters, columns and what it needs
+ * of the database. So a new query is one file in queries/ and no C. docs/queries.md gives the form of that
+ * comment.
+ */
 #pragma once
 
 #include "base/vec.h"
 
+/* What a value means, which decides how an argument is read and checked, and how a table shows a column. */
 enum unit {
     UNIT_PLAIN, /* id, and whatever is not declared */
     UNIT_TEXT,
@@ -12,16 +17,16 @@ enum unit {
     UNIT_PERCENT,
     UNIT_RATIO,
     UNIT_ADDRESS,
-    UNIT_FUNCTION,
-    UNIT_CALL,
-    UNIT_DATABASE,
-    UNIT_CHOICE,
+    UNIT_FUNCTION, /* the name of a function, which must exist */
+    UNIT_CALL,     /* the id of a call, which must exist */
+    UNIT_DATABASE, /* a path, which is attached under the parameter's name */
+    UNIT_CHOICE,   /* one of some words */
 };
 
 /* A parameter or a column. */
 struct query_field {
     const char *name;
-    const char *unit_name; /* for a choice, its words between bars */
+    const char *unit_name; /* as declared; for a choice, its words with | between them */
     enum unit unit;
     bool is_required;
 };
@@ -32,9 +37,9 @@ struct query {
     const char *name; /* NULL for the user's own SQL */
     const char *sql;
     const char *question;
-    const char *if_empty; /* or NULL */
-    VEC(const char *) needs;
-    bool is_in_records;
+    const char *if_empty;    /* what to say if there are no rows, or NULL */
+    VEC(const char *) needs; /* names from NEEDS in query_run.c */
+    bool is_in_records;      /* a table shows each value on a line of its own */
     query_field_list parameters, columns;
     struct arena arena;
 };
@@ -45,5 +50,5 @@ void query_free(struct query *query);
 
 /* NULL if there is none of that name. */
 const struct query_field *query_field(const query_field_list *fields, const char *name);
-/* As declared, or else as the schema has it for a column of that name. */
+/* A column's unit as declared, or else that of the schema's column of this name, for the user's own SQL. */
 enum unit query_column_unit(const struct query *query, const char *name);

@@ -1,4 +1,7 @@
-/* Arguments of the form NAME=VALUE. They reach SQL only as bound values. */
+/*
+ * Checks a query's NAME=VALUE arguments and binds them to its parameters. They reach the SQL only as bound
+ * values, never as text.
+ */
 #pragma once
 
 #include "report/query_request.h"
@@ -6,7 +9,10 @@
 /* The value last given for a name, or NULL. */
 const char *query_argument(const struct query_request *request, const char *name);
 
-/* Whether each has that form, a built-in query knows each, and none that is required is missing. */
+/*
+ * Checks that each has that form, that a built-in query declares each, and that none that is required is
+ * missing.
+ */
 bool query_check_arguments(const struct query_request *request, struct error *error);
 
 /* Decimal, or hexadecimal after 0x. Those above the signed range wrap, as addresses do in the database. */

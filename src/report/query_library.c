@@ -8,7 +8,7 @@
 
 bool query_library_find(struct query *query, const char *text, struct error *error)
 {
-    /* Any statement that is of use has one of these. */
+    /* Any useful SQL has one of these characters, and no query's name has. */
     if (strpbrk(text, " \t\n(*")) {
         query_parse(query, NULL, text);
         return true;

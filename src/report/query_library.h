@@ -1,4 +1,7 @@
-/* The queries that are built into the program. */
+/*
+ * The built-in queries, which are the files of queries/: finding one by name, listing them and describing
+ * one.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -6,7 +9,10 @@
 
 #include <stdio.h>
 
-/* `text` is the name of one of them, or else SQL. It is borrowed. */
+/*
+ * `text` is the name of a built-in query, or else the user's own SQL. It is borrowed. Free the query if this
+ * succeeds.
+ */
 bool query_library_find(struct query *query, const char *text, struct error *error);
 
 /* A line for each: its name, required parameters and question. */

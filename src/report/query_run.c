@@ -7,8 +7,8 @@
 #include <string.h>
 
 /*
- * What a query may declare that it needs. The first that is not met is the reason given. Every need implies
- * the one with no name.
+ * What a query may list after "Needs:", the SQL that tests for it, and what to say if it is lacking. The
+ * first that fails is reported, so the more basic come first. The one with no name goes with any need.
  */
 static const struct {
     const char *need, *test, *reason;
@@ -28,7 +28,7 @@ static const struct {
      "the trace has no cycle counts: record with -e intel_pt/cyc=1/"},
 };
 
-/* Tells whether the test's first value is true. `value` is its parameter, if it has one. */
+/* Sets `*holds` to whether the SQL's first value is true. `value` is its parameter, or NULL. */
 static bool ask(sqlite3 *database, const char *test, const char *value, bool *holds, struct error *error)
 {
     i64 number = 0;
@@ -59,6 +59,7 @@ static bool check_function(sqlite3 *database, const char *name, struct error *er
         return false;
     if (is_known)
         return true;
+    /* Stubs and mangled names would be poor suggestions. */
     sqlite3_stmt *names = database_prepare(
         database, "SELECT name FROM function_names WHERE name NOT GLOB '*@plt' AND name NOT GLOB '_Z*'",
         error);

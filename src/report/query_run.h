@@ -1,4 +1,7 @@
-/* Runs a query: checks that the database can answer it, binds the arguments and prints the rows. */
+/*
+ * Runs a query and prints its rows. It first checks that the database can answer it, so that a missing
+ * function or a trace without time gets an explanation and not an empty table.
+ */
 #pragma once
 
 #include "report/query_request.h"
@@ -10,6 +13,6 @@ enum query_outcome {
     QUERY_FAILED,
 };
 
-/* The last two come with an error. */
+/* QUERY_MISUSED and QUERY_FAILED set the error. */
 enum query_outcome query_run(FILE *out, sqlite3 *database, const struct query_request *request,
                              struct error *error);

@@ -15,7 +15,10 @@ static bool is_number(int type)
 
 /* ---- CSV ---- */
 
-/* An apostrophe keeps a spreadsheet from taking text for a formula. Some split at semicolons. */
+/*
+ * A spreadsheet would run text that begins like a formula, so that gets an apostrophe first. Text with a
+ * semicolon is quoted too, since some spreadsheets split there.
+ */
 static void print_csv_text(FILE *out, const char *text)
 {
     const char *first = text + strspn(text, " ");

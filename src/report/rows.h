@@ -1,6 +1,6 @@
 /*
- * Prints a statement's rows, in bounded memory. In every format, text comes out as text_print() gives it, so
- * that no name from a recording is an escape code, a line break or invalid UTF-8.
+ * Prints a statement's rows as a table, CSV or JSON, in bounded memory. In every format, text comes out as
+ * text_print() gives it, so that no name from a recording is an escape code, a line break or invalid UTF-8.
  */
 #pragma once
 

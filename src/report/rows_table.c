@@ -1,4 +1,3 @@
-/* The first rows are held back and settle the widths. A later or very long value overflows; none is cut. */
 #include "report/rows_table.h"
 
 #include "base/text.h"
@@ -9,13 +8,14 @@
 #include <string.h>
 #include <wchar.h>
 
+/* HELD_ROWS bounds the memory. WIDEST_COLUMN keeps one long C++ name from widening every line. */
 enum { HELD_ROWS = 10000, WIDEST_COLUMN = 60, GAP = 2 };
 
 struct column {
     char *name;
     enum unit unit;
     size_t width;
-    bool has_values, has_text, is_hidden;
+    bool has_values, has_text, is_hidden; /* a column without text is aligned to the right */
 };
 
 struct table {
@@ -25,7 +25,7 @@ struct table {
     VEC(struct column) columns;
     VEC(char *) cells; /* row after row */
     u64 rows_printed;
-    locale_t utf8; /* NULL if the system has none */
+    locale_t utf8; /* the locale that wcwidth() needs; NULL if the system has none */
 };
 
 char *table_raw_text(sqlite3_stmt *statement, int column)
@@ -91,6 +91,7 @@ struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query
     *table = (struct table){out, statement, query, .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)};
     if (table->utf8)
         uselocale(table->utf8);
+    /* A query that declares its columns drops those for time if the trace has none. Plain SQL shows all. */
     bool hides_times = query->columns.count && !database_meta(sqlite3_db_handle(statement), "has_time");
     for (int i = 0; i < sqlite3_column_count(statement); i++) {
         const char *name = sqlite3_column_name(statement, i);
@@ -102,7 +103,7 @@ struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query
     return table;
 }
 
-/* `cells` is NULL for the heading. Spaces wait for what follows them, so that no line ends in any. */
+/* `cells` is NULL for the heading. Spaces are printed only when text follows, so that no line ends in any. */
 static void print_line(const struct table *table, char *const *cells)
 {
     size_t position = 0, start = 0;
@@ -123,6 +124,7 @@ static void print_line(const struct table *table, char *const *cells)
     fputc('\n', table->out);
 }
 
+/* For "Layout: records": a line for each value, after its column's name. */
 static void print_record(const struct table *table, char *const *cells)
 {
     size_t widest = 0;
@@ -172,6 +174,9 @@ void table_add_row(struct table *table)
 
 void table_end(struct table *table)
 {
+    /*
+     * If all rows are still held, it is known which declared columns are NULL throughout. Those are left out.
+     */
     if (!table->rows_printed && table->query->columns.count)
         VEC_EACH (column, &table->columns)
             column->is_hidden |= !column->has_values;

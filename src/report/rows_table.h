@@ -1,4 +1,7 @@
-/* Rows for people: aligned, with figures in readable units. */
+/*
+ * Prints rows for people: in aligned columns, with numbers in readable units. The first rows are held back,
+ * and settle the widths. A later or very long value pushes its line out; none is shortened.
+ */
 #pragma once
 
 #include "report/query.h"
@@ -13,5 +16,7 @@ void table_add_row(struct table *table);
 /* Prints what is held back, and frees it. */
 void table_end(struct table *table);
 
-/* A value of the current row as it is, but safe: a blob in hexadecimal, NULL as nothing. To free(). */
+/*
+ * A value of the current row, with no unit applied but escaped: a blob in hexadecimal, NULL as "". To free().
+ */
 char *table_raw_text(sqlite3_stmt *statement, int column) NEVER_NULL;

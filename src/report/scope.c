@@ -63,6 +63,7 @@ static void take_call(void *context, sqlite3_stmt *row)
     scope->from_ns = sqlite3_column_int64(row, 2);
     scope->to_ns = sqlite3_column_int64(row, 3);
     scope->first_sample_id = sqlite3_column_int64(row, 4);
+    /* return_id is 0 if no stored sample left the call. The scope is then open at that end. */
     if (sqlite3_column_int64(row, 5))
         scope->last_sample_id = sqlite3_column_int64(row, 5);
 }

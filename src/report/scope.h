@@ -1,10 +1,14 @@
-/* The part of a database that an export shows, and running SQL over that part. */
+/*
+ * A scope is what an export shows of a database: all of it, or only one call, a window of time or some
+ * threads. SQL that is run through a scope has its bounds as named parameters, so each exporter selects in
+ * the same way.
+ */
 #pragma once
 
 #include "base/time_window.h"
 #include "report/database.h"
 
-/* Zero is everything. */
+/* What the user chose. Zero is everything. */
 struct scope_choice {
     u64 call_id;
     const struct time_window *window;
@@ -16,7 +20,7 @@ struct scope {
     sqlite3 *database; /* borrowed */
     const char *path;  /* borrowed; for messages */
     bool has_time;
-    bool is_clipped; /* by a window of time, which may cut through frames */
+    bool is_clipped; /* by a window of time, so a frame may lie only partly within it */
     i64 call_id;     /* 0 unless it is one call */
     i64 last_call_id, thread_id;
     i64 from_ns, to_ns;
@@ -29,20 +33,27 @@ bool scope_open(struct scope *scope, sqlite3 *database, const char *path, const 
                 struct error *error);
 void scope_close(struct scope *scope);
 
-/* Pieces of SQL for scope_each_row(), which binds their parameters. Plus signs keep the planner to ids. */
+/*
+ * Fragments of SQL for scope_each_row(): the ids of the scope's threads, and whether a row of `calls` is in
+ * the scope. A + before a column keeps SQLite from using an index on it in place of the range of ids.
+ */
 #define SCOPE_THREADS \
     "(SELECT id FROM threads WHERE :thread IN (0, id) AND coalesce(instr(:tids, ',' || tid || ','), 1))"
 #define SCOPE_HAS_CALL                                                                     \
     "calls.id BETWEEN max(:call, 1) AND :last_call AND +calls.thread_id IN " SCOPE_THREADS \
     " AND call_time <= :to AND return_time >= :from"
 
+/*
+ * Calls `take` for each row. The SQL may use :has_time, :call, :last_call, :thread, :from, :to,
+ * :first_sample, :last_sample and :tids.
+ */
 bool scope_each_row(const struct scope *scope, const char *sql,
                     void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error);
 
-/* Says that the scope holds no calls, and why if it can. Returns false. */
+/* Sets the error to say that the scope holds no calls, and why if it can. Returns false. */
 bool scope_refuse_empty(const struct scope *scope, struct error *error);
 
-/* Never NULL. Lives until the next row. */
+/* A column as text, and "" for NULL. It lives until the next row. */
 const char *row_text(sqlite3_stmt *row, int column);
-/* Damage can make an amount negative; that counts as 0. */
+/* A column that cannot be negative. If it is, in a damaged database, it counts as 0. */
 u64 row_amount(sqlite3_stmt *row, int column);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+/* Few, since is_within() tries up to four ways for each. */
 enum { MOST_TYPOS = 3 };
 
 static bool is_same_letter(const char *a, const char *b)
@@ -12,7 +13,7 @@ static bool is_same_letter(const char *a, const char *b)
     return strncasecmp(a, b, 1) == 0;
 }
 
-/* A slip is a letter added, lost or changed, or two that are swapped. */
+/* Whether so many typos can turn `a` into `b`. A typo is a letter added, lost or changed, or two swapped. */
 static bool is_within(const char *a, const char *b, size_t typos)
 {
     while (*a && is_same_letter(a, b))
@@ -26,6 +27,10 @@ static bool is_within(const char *a, const char *b, size_t typos)
            (is_same_letter(a, b + 1) && is_same_letter(a + 1, b) && is_within(a + 2, b + 2, typos - 1));
 }
 
+/*
+ * Lower is closer, and SIZE_MAX is not close. About one typo in three letters is allowed. A name that only
+ * contains what was typed comes after those, the shortest first.
+ */
 static size_t cost_of(const char *typed, const char *name)
 {
     size_t most = min_u64(MOST_TYPOS, (strlen(typed) + 1) / 3);
