@@ -44,19 +44,31 @@ static void stop(int number)
 static struct sigaction earlier_crash_action;
 
 /*
- * libdw and Capstone use some of their allocations unchecked. Any other crash happens again once this
- * returns, and takes its usual course.
+ * Turns a library's crash for lack of memory into the message "out of memory". Two libraries use the result
+ * of malloc() unchecked, so they fault near address 0 while errno still holds ENOMEM:
+ *
+ * - libdw 0.188, on any binary with DWARF. When dwarf_getaranges() or another call first meets a compilation
+ *   unit, it allocates a table for the unit's abbreviations. If that fails, the next dwarf_attr() on the unit
+ *   crashes. The handler of dwarf_new_oom_handler() is not called for that table, and libdw takes no other
+ *   allocator.
+ * - Capstone 4.0.2, in cs_open() and in the first cs_disasm_iter(). CS_OPT_MEM would mend these, but libdw
+ *   would still need this handler.
+ *
+ * tests/e2e/test_faults.py and tests/slow/test_every_allocation.py make these allocations fail.
+ *
+ * Any other crash is only cleaned up after. It happens again when this returns, and then takes its usual
+ * course: a core dump, or a sanitizer's report.
  */
 static void on_crash(int number, siginfo_t *info, void *context)
 {
-    enum { NULL_POINTER_REACH = 64 << 10 };
+    enum { NULL_POINTER_REACH = 64 << 10 }; /* Linux commonly maps nothing below this */
     (void)context;
     if (errno == ENOMEM && (uintptr_t)info->si_addr < NULL_POINTER_REACH)
         fatal_from_signal("", "out of memory");
     clean_up();
     sigaction(number, &earlier_crash_action, NULL);
     if (info->si_code <= 0)
-        raise(number); /* it was sent, and would not come again */
+        raise(number); /* sent by kill(), so it would not come again by itself */
 }
 
 /*
