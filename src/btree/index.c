@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "btree/file_pages.h"
 #include "btree/page.h"
-#include "btree/scratch_array.h"
+#include "btree/scratch.h"
 #include "btree/sorter.h"
 
 #include <assert.h>
@@ -33,7 +33,7 @@ struct btree_index {
     u32 root;
     i64 first_rowid;
     struct sorter *sorter;
-    struct scratch_array *upper_entries; /* the entries of the levels above the leaves, level after level */
+    struct scratch *upper_entries; /* the entries of the levels above the leaves, level after level */
 
     /* Known once it is sorted. */
     unsigned row_bits;
@@ -63,7 +63,7 @@ struct btree_index *btree_index_open(struct btree_file *file, const char *name, 
     index->root = btree_file_claim_root(file, name, INDEX_LEAF);
     index->first_rowid = first_rowid;
     index->sorter = sorter_open(scratch_directory);
-    index->upper_entries = scratch_array_open(scratch_directory);
+    index->upper_entries = scratch_open(scratch_directory);
     return index;
 }
 
@@ -131,8 +131,8 @@ static u64 *read_entries(const struct level *level, u64 first, u64 end)
         sorter_read(index->sorter, first, entries, count);
         index->distinct_keys += count_key_changes(entries, count, index->row_bits);
     } else {
-        scratch_array_read(index->upper_entries, (level->entries_at + first) * sizeof *entries, entries,
-                           count * sizeof *entries);
+        scratch_read(index->upper_entries, (level->entries_at + first) * sizeof *entries, entries,
+                     count * sizeof *entries);
     }
     return entries;
 }
@@ -158,8 +158,8 @@ static void write_pages(void *context, size_t task)
     }
     btree_file_write_pages(index->file, (u32)page_number_after(level->first_page, first_page), pages,
                            page_count);
-    scratch_array_write(index->upper_entries, (level->parent_entries_at + first_page) * sizeof *entries,
-                        entries, parent_count * sizeof *entries);
+    scratch_write(index->upper_entries, (level->parent_entries_at + first_page) * sizeof *entries, entries,
+                  parent_count * sizeof *entries);
     free(pages);
     free(entries);
 }
@@ -203,7 +203,7 @@ u64 btree_index_write(struct btree_index *index, struct pool *pool)
         write_tree(index, pool, shape);
     u64 distinct_keys = index->distinct_keys;
     sorter_close(index->sorter, pool);
-    scratch_array_close(index->upper_entries, pool);
+    scratch_close(index->upper_entries, pool);
     free(index);
     return distinct_keys;
 }

@@ -13,7 +13,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "btree/scratch_array.h"
+#include "btree/scratch.h"
 
 #include <assert.h>
 #include <stdatomic.h>
@@ -35,7 +35,7 @@ enum {
 };
 
 struct pass {
-    struct scratch_array *entries;
+    struct scratch *entries;
     unsigned shift;
     size_t digit_count;
     u32 *starts; /* for each block: where each of its buckets starts, and then its size */
@@ -43,7 +43,7 @@ struct pass {
 };
 
 struct sorter {
-    struct scratch_array *arrays[2];  /* at first, arrays[0] holds the keys in order of row */
+    struct scratch *arrays[2];        /* at first, arrays[0] holds the keys in order of row */
     _Atomic u64 rows_added, rows_end; /* equal in the end, unless a row was missed or added twice */
     _Atomic u32 key_mask;             /* all keys ORed together, which tells their width */
 
@@ -56,7 +56,7 @@ struct sorter *sorter_open(const char *scratch_directory)
 {
     struct sorter *sorter = mem_zalloc(1, sizeof *sorter);
     for (size_t i = 0; i < COUNT_OF(sorter->arrays); i++)
-        sorter->arrays[i] = scratch_array_open(scratch_directory);
+        sorter->arrays[i] = scratch_open(scratch_directory);
     return sorter;
 }
 
@@ -69,7 +69,7 @@ static void free_tables(struct pass *pass)
 void sorter_close(struct sorter *sorter, struct pool *pool)
 {
     for (size_t i = 0; i < COUNT_OF(sorter->arrays); i++)
-        scratch_array_close(sorter->arrays[i], pool);
+        scratch_close(sorter->arrays[i], pool);
     free_tables(&sorter->done);
     free(sorter);
 }
@@ -86,7 +86,7 @@ void sorter_add(struct sorter *sorter, u64 first_row, const u32 *keys, size_t co
     u64 known_end = sorter->rows_end, end = first_row + count;
     while (known_end < end && !atomic_compare_exchange_weak(&sorter->rows_end, &known_end, end))
         continue;
-    scratch_array_write(sorter->arrays[0], first_row * sizeof *keys, keys, count * sizeof *keys);
+    scratch_write(sorter->arrays[0], first_row * sizeof *keys, keys, count * sizeof *keys);
 }
 
 static u32 *starts_of_block(const struct pass *pass, size_t block)
@@ -118,7 +118,7 @@ void sorter_read(const struct sorter *sorter, u64 rank, u64 *entries, size_t cou
             }
             u64 first = (u64)block * sorter->block_rows + starts[0] + to_skip;
             size_t taken = min_u64(bucket_rows - to_skip, count);
-            scratch_array_read(pass->entries, first * sizeof *entries, entries, taken * sizeof *entries);
+            scratch_read(pass->entries, first * sizeof *entries, entries, taken * sizeof *entries);
             entries += taken;
             count -= taken;
             to_skip = 0;
@@ -129,10 +129,9 @@ void sorter_read(const struct sorter *sorter, u64 rank, u64 *entries, size_t cou
 /* The input of the first pass: makes entries of the keys. `spare` has room for `count` keys. */
 static void read_unsorted(const struct sorter *sorter, u64 first_row, u64 *entries, size_t count, void *spare)
 {
-    const u32 *keys =
-        scratch_array_in_memory(sorter->arrays[0], first_row * sizeof *keys, count * sizeof *keys);
+    const u32 *keys = scratch_in_memory(sorter->arrays[0], first_row * sizeof *keys, count * sizeof *keys);
     if (!keys) {
-        scratch_array_read(sorter->arrays[0], first_row * sizeof *keys, spare, count * sizeof *keys);
+        scratch_read(sorter->arrays[0], first_row * sizeof *keys, spare, count * sizeof *keys);
         keys = spare;
     }
     unsigned row_bits = sorter->shape.row_bits;
@@ -165,7 +164,7 @@ static void sort_block(void *context, size_t block)
     u64 first = (u64)block * sorter->block_rows;
     size_t count = min_u64(sorter->block_rows, sorter->shape.row_count - first);
 
-    u64 *in_place = scratch_array_in_memory(pass->entries, first * sizeof(u64), count * sizeof(u64));
+    u64 *in_place = scratch_in_memory(pass->entries, first * sizeof(u64), count * sizeof(u64));
     u64 *entries = mem_alloc(in_place ? count : 2 * count, sizeof *entries);
     u64 *sorted = in_place ? in_place : entries + count;
     if (sorter->done.entries)
@@ -174,7 +173,7 @@ static void sort_block(void *context, size_t block)
         read_unsorted(sorter, first, entries, count, sorted);
     sort_by_digit(pass, entries, count, sorted, starts_of_block(pass, block));
     if (!in_place)
-        scratch_array_write(pass->entries, first * sizeof *sorted, sorted, count * sizeof *sorted);
+        scratch_write(pass->entries, first * sizeof *sorted, sorted, count * sizeof *sorted);
     free(entries);
 }
 

@@ -2,7 +2,7 @@
  * Two things cost a small conversion most of its time under ASan, and neither depends on the input: running
  * the schema, and allocating the indexes' scratch memory. The linker's --wrap lets both be done only once.
  */
-#include "btree/scratch_array.h"
+#include "btree/scratch.h"
 
 #include "base/vec.h"
 
