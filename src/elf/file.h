@@ -57,12 +57,6 @@ struct elf_file {
     u8 *unpacked;
 };
 
-/* On failure errno is ENOEXEC if the file could be read but is no ELF file. */
-struct elf_file *elf_file_open(const char *path, struct error *error);
-/* The bytes must outlive the file, unless they are packed. */
-struct elf_file *elf_file_open_memory(const u8 *bytes, size_t size, const char *name, struct error *error);
-void elf_file_close(struct elf_file *file);
-
 bool elf_file_is_x86(const struct elf_file *file);
 
 /* NULL if there is none. */

@@ -1,7 +1,6 @@
 #include "elf/plt.h"
 
 #include "base/vec.h"
-#include "elf/symbols.h"
 #include "x86/instruction.h"
 
 enum { SHORT_ENTRY_SIZE = 8, ENTRY_SIZE = 16, LONGEST_NAME = 4096 };
@@ -12,13 +11,13 @@ struct relocation {
 };
 
 struct plt_namer {
-    struct symbol_table *table;
-    const struct elf_file *file, *debug;
+    struct symbol_sink sink;
+    const struct elf_file *file;
+    struct ifunc_names ifuncs;
     struct arena *arena;
     const struct elf_section *lazy_relocations;
     VEC(struct relocation) by_slot;
-    struct symbol_table *resolvers; /* made on first use */
-    u64 got;                        /* what %ebx holds in 32-bit position-independent code */
+    u64 got; /* what %ebx holds in 32-bit position-independent code */
     /* Entries can share a name and ranges can overlap, so both are held to the size of the file. */
     u64 name_bytes_left, code_bytes_left;
 };
@@ -74,11 +73,11 @@ static int compare_slots(const void *a, const void *b)
     return compare_u64(((const struct relocation *)a)->slot, ((const struct relocation *)b)->slot);
 }
 
-struct plt_namer *plt_namer_open(struct symbol_table *table, const struct elf_file *file,
-                                 const struct elf_file *debug, struct arena *arena)
+struct plt_namer *plt_namer_open(struct symbol_sink sink, const struct elf_file *file,
+                                 struct ifunc_names ifuncs, struct arena *arena)
 {
     struct plt_namer *namer = mem_alloc(1, sizeof *namer);
-    *namer = (struct plt_namer){.table = table, .file = file, .debug = debug, .arena = arena};
+    *namer = (struct plt_namer){.sink = sink, .file = file, .ifuncs = ifuncs, .arena = arena};
     namer->name_bytes_left = 4 * (u64)file->size;
     namer->code_bytes_left = file->size;
     bool is_386 = file->machine == EM_386;
@@ -95,7 +94,6 @@ struct plt_namer *plt_namer_open(struct symbol_table *table, const struct elf_fi
 
 void plt_namer_close(struct plt_namer *namer)
 {
-    symbol_table_close(namer->resolvers);
     VEC_FREE(&namer->by_slot);
     free(namer);
 }
@@ -133,20 +131,12 @@ static struct entry read_entry(const struct plt_namer *namer, const u8 *bytes, s
     return entry;
 }
 
-static const char *resolver_name(struct plt_namer *namer, u64 address)
+static const char *ifunc_name(const struct plt_namer *namer, u64 resolver_address)
 {
-    if (!namer->resolvers) {
-        namer->resolvers = symbol_table_open(NULL);
-        elf_symbols_add_indirect(namer->resolvers, namer->file, namer->file);
-        if (namer->debug)
-            elf_symbols_add_indirect(namer->resolvers, namer->debug, namer->file);
-        symbol_table_finish(namer->resolvers);
-    }
     u64 offset;
-    if (!elf_file_offset_of(namer->file, address, &offset))
+    if (!elf_file_offset_of(namer->file, resolver_address, &offset))
         return "";
-    const struct symbol *symbol = symbol_table_find(namer->resolvers, offset);
-    return symbol && symbol->start == offset ? symbol->name : "";
+    return namer->ifuncs.name_at(namer->ifuncs.context, offset);
 }
 
 static bool find_relocation(const struct plt_namer *namer, const struct entry *entry,
@@ -176,7 +166,7 @@ static const char *name_stub(struct plt_namer *namer, const struct relocation *r
     const char *function = "";
     GElf_Sym symbol;
     if (is_indirect(namer->file, relocation))
-        function = resolver_name(namer, relocation->addend);
+        function = ifunc_name(namer, relocation->addend);
     else
         elf_symbol_read(&namer->file->dynsym, relocation->symbol, &symbol, &function);
     size_t length = strnlen(function, LONGEST_NAME);
@@ -191,8 +181,8 @@ static const char *name_stub(struct plt_namer *namer, const struct relocation *r
 static void add_stub(const struct plt_namer *namer, const u8 *bytes, size_t size, const char *name)
 {
     u64 start = (u64)(bytes - namer->file->bytes);
-    symbol_table_add(
-        namer->table,
+    namer->sink.add(
+        namer->sink.context,
         &(struct symbol_entry){.start = start, .size = size, .name = name, .binding = BINDING_GLOBAL});
 }
 

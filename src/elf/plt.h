@@ -7,11 +7,20 @@
 
 #include "base/memory.h"
 #include "elf/file.h"
-#include "image/symbol_table.h"
+#include "elf/symbol_entry.h"
 
-/* `debug` may be NULL. The names are put in `arena`. */
-struct plt_namer *plt_namer_open(struct symbol_table *table, const struct elf_file *file,
-                                 const struct elf_file *debug, struct arena *arena);
+/*
+ * The slot of an indirect function (IFUNC) has no symbol, only the address of the resolver that picks its
+ * code. `name_at` gives the name of the indirect function whose resolver is at a file offset, or "".
+ */
+struct ifunc_names {
+    const char *(*name_at)(void *context, u64 offset);
+    void *context;
+};
+
+/* The stubs go to `sink`, at their file offsets, and their names into `arena`. */
+struct plt_namer *plt_namer_open(struct symbol_sink sink, const struct elf_file *file,
+                                 struct ifunc_names ifuncs, struct arena *arena);
 void plt_namer_close(struct plt_namer *namer);
 
 void plt_name_sections(struct plt_namer *namer);

@@ -1,7 +1,7 @@
 #include "elf/symbols.h"
 
 struct reading {
-    struct symbol_table *table;
+    struct symbol_sink sink;
     const struct elf_file *names, *layout;
     bool only_indirect;
 };
@@ -96,7 +96,7 @@ static void add_table(const struct reading *reading, const struct elf_symbol_dat
         entry.unit = entry.binding == BINDING_LOCAL ? unit : 0;
         if (reading->layout->type == ET_REL ? place_in_section(reading, &symbol, &entry)
                                             : place_in_segment(reading, &symbol, &entry))
-            symbol_table_add(reading->table, &entry);
+            reading->sink.add(reading->sink.context, &entry);
     }
 }
 
@@ -106,15 +106,15 @@ static void add_tables(const struct reading *reading)
     add_table(reading, &reading->names->dynsym, elf_file_section(reading->names, ".gnu.version"));
 }
 
-void elf_symbols_add(struct symbol_table *table, const struct elf_file *names, const struct elf_file *layout)
+void elf_symbols_add(struct symbol_sink sink, const struct elf_file *names, const struct elf_file *layout)
 {
-    add_tables(&(struct reading){table, names, layout, false});
+    add_tables(&(struct reading){sink, names, layout, false});
 }
 
-void elf_symbols_add_indirect(struct symbol_table *table, const struct elf_file *names,
+void elf_symbols_add_indirect(struct symbol_sink sink, const struct elf_file *names,
                               const struct elf_file *layout)
 {
-    add_tables(&(struct reading){table, names, layout, true});
+    add_tables(&(struct reading){sink, names, layout, true});
 }
 
 static bool find_in(const struct elf_symbol_data *data, const char *wanted, u64 *address)

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "elf/file.h"
-#include "image/symbol_table.h"
+#include "elf/symbol_entry.h"
 
 /*
  * Adds the functions and code labels of `names`, at their offsets in `layout`. That is the same file, or the
  * one that `names` is a debug file of. The names stay in `names`.
  */
-void elf_symbols_add(struct symbol_table *table, const struct elf_file *names, const struct elf_file *layout);
+void elf_symbols_add(struct symbol_sink sink, const struct elf_file *names, const struct elf_file *layout);
 
 /* The value of a defined symbol of any type, such as "_text". Looks at every symbol in turn. */
 bool elf_symbols_find(const struct elf_file *file, const char *name, u64 *address);
 
 /* As elf_symbols_add(), but only the indirect functions (STT_GNU_IFUNC), whose values are their resolvers. */
-void elf_symbols_add_indirect(struct symbol_table *table, const struct elf_file *names,
+void elf_symbols_add_indirect(struct symbol_sink sink, const struct elf_file *names,
                               const struct elf_file *layout);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "elf/dwarf_sections.h"
+#include "elf/open.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,5 +1,6 @@
 /* The life of one image: made, loaded once by its loader, closed. */
 #include "elf/dwarf_sections.h"
+#include "elf/open.h"
 #include "image/state.h"
 
 #include <stdatomic.h>

@@ -69,6 +69,16 @@ void symbol_table_add(struct symbol_table *table, const struct symbol_entry *ent
                                  });
 }
 
+static void add_from_sink(void *table, const struct symbol_entry *entry)
+{
+    symbol_table_add(table, entry);
+}
+
+struct symbol_sink symbol_table_sink(struct symbol_table *table)
+{
+    return (struct symbol_sink){add_from_sink, table};
+}
+
 /* The indexes of the candidates in order of start, and else in the order of adding: a radix sort. */
 static u32 *order_by_start(const struct candidate *candidates, size_t count)
 {

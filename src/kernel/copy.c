@@ -2,6 +2,7 @@
 #include "kernel/copy.h"
 
 #include "base/text.h"
+#include "elf/open.h"
 
 #include <dirent.h>
 #include <inttypes.h>

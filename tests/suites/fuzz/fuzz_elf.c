@@ -3,6 +3,7 @@
 #include "image/demangle.h"
 
 #include "elf/eh_frame.h"
+#include "elf/open.h"
 #include "image/build.h"
 #include "image/set.h"
 #include "image/source.h"

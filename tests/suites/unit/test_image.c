@@ -1,4 +1,5 @@
 /* Images of real programs, with binutils as the referee. */
+#include "elf/open.h"
 #include "elf/symbols.h"
 #include "image/build.h"
 #include "image/set.h"

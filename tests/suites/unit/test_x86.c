@@ -1,5 +1,5 @@
 /* Lengths and classes, against Zydis; and for what is newer than Zydis 4.0, against the encodings. */
-#include "elf/file.h"
+#include "elf/open.h"
 #include "x86/instruction.h"
 
 #include "support/toolchain.h"

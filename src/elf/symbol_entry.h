@@ -1,0 +1,26 @@
+/*
+ * A function as a list of names gives it: an ELF symbol table, a PLT, kallsyms, a jitdump. Entries may repeat
+ * and overlap, and may lack a size or a name; whoever collects them sorts that out.
+ */
+#pragma once
+
+#include "base/types.h"
+
+enum symbol_binding { BINDING_LOCAL, BINDING_GLOBAL, BINDING_WEAK };
+
+struct symbol_entry {
+    u64 start;
+    u64 size;         /* 0 if unknown */
+    u64 limit;        /* how far it may reach if it has no size; 0 for a page, should nothing follow it */
+    const char *name; /* not copied; NULL gives "libfoo.so+0x1a40", unless it starts inside another */
+    u32 unit;         /* local symbols of one source file share a number; 0 if unknown */
+    u8 binding;       /* enum symbol_binding */
+    bool is_label;    /* not declared a function: without a size, it does not count inside one */
+    bool is_second_choice; /* any other name for its start is better */
+};
+
+/* Where a reader delivers its entries. An entry is valid only during the call, but its name lives on. */
+struct symbol_sink {
+    void (*add)(void *context, const struct symbol_entry *entry);
+    void *context;
+};
