@@ -6,8 +6,8 @@
 #pragma once
 
 #include "image/elf_search.h"
-#include "image/image.h"
 #include "image/symbol_table.h"
+#include "image/types.h"
 
 /* For names and other things that live as long as the image. */
 struct arena *image_arena(struct image *image);
@@ -27,12 +27,5 @@ struct elf_file *image_find_elf(struct image *image, const struct wanted_elf *wa
 
 /* Makes the image the owner of a file that the loader opened itself. */
 void image_keep_elf(struct image *image, struct elf_file *file);
-
-/*
- * Takes all there is from a file that the image owns: code (which clears any problem), symbols, landing pads
- * and source lines, with the help of any separate debug file. Places in the image are then offsets in `file`.
- * `root_dir` may be NULL.
- */
-void image_use_elf(struct image *image, struct elf_file *file, const char *root_dir);
 
 const struct search_places *image_search_places(const struct image *image);

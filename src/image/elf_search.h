@@ -6,13 +6,7 @@
 
 #include "base/problem.h"
 #include "elf/file.h"
-
-/* Each may be left NULL. */
-struct search_places {
-    const char *symfs;
-    const char *buildid_dir; /* tried before SYMFS/.debug and ~/.debug */
-    const char *debug_dir;   /* this machine's separate debug files, if not in /usr/lib/debug */
-};
+#include "image/search_places.h"
 
 struct wanted_elf {
     /* As recorded. One that does not begin with '/', such as "[vdso]", only names the file in messages. */

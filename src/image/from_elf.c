@@ -1,9 +1,10 @@
-/* An image whose contents are an ELF file, with whatever its debug files add. */
-#include "base/sorted.h"
+#include "image/from_elf.h"
+
 #include "elf/dwarf_sections.h"
 #include "elf/open.h"
 #include "elf/plt.h"
 #include "elf/symbols.h"
+#include "image/build.h"
 #include "image/state.h"
 
 /* MiniDebugInfo: the symbols that were stripped, as an xz-packed ELF file in a section. */
@@ -117,28 +118,4 @@ void image_use_elf(struct image *image, struct elf_file *file, const char *root_
         image_keep_elf(image, debug);
     }
     add_symbols(state, debug);
-}
-
-static const struct eh_function *function_with_lsda_at(const struct image_state *state, u64 address)
-{
-    const struct eh_function *functions = state->functions_with_lsda.items;
-    size_t before = COUNT_UP_TO(functions, state->functions_with_lsda.count, start, address);
-    return before && address < functions[before - 1].end ? &functions[before - 1] : NULL;
-}
-
-u64 image_landing_pad(struct image *image, u64 return_offset)
-{
-    const struct image_state *state = image_state_of(image);
-    image_load(image);
-    /* The call may be the last instruction of its function. */
-    u64 in_call;
-    if (!state->functions_with_lsda.count || !elf_file_address_of(state->elf, return_offset - 1, &in_call))
-        return 0;
-    const struct eh_function *function = function_with_lsda_at(state, in_call);
-    if (!function)
-        return 0;
-    struct eh_reader lsda = {elf_file_cursor_at(state->elf, function->lsda), function->lsda,
-                             state->elf->bits};
-    u64 pad = lsda_landing_pad(lsda, function->start, in_call + 1), offset;
-    return pad && elf_file_offset_of(state->elf, pad, &offset) ? offset : 0;
 }

@@ -1,6 +1,9 @@
-/* The life of one image: made, loaded once by its loader, closed. */
+#include "image/image.h"
+
+#include "base/sorted.h"
 #include "elf/dwarf_sections.h"
 #include "elf/open.h"
+#include "image/build.h"
 #include "image/state.h"
 
 #include <stdatomic.h>
@@ -79,45 +82,26 @@ struct symbol *image_symbol_at(struct image *image, u64 offset)
     return symbol ? symbol : &state->unnamed;
 }
 
-struct arena *image_arena(struct image *image)
+static const struct eh_function *function_with_lsda_at(const struct image_state *state, u64 address)
 {
-    return &image_state_of(image)->arena;
+    const struct eh_function *functions = state->functions_with_lsda.items;
+    size_t before = COUNT_UP_TO(functions, state->functions_with_lsda.count, start, address);
+    return before && address < functions[before - 1].end ? &functions[before - 1] : NULL;
 }
 
-struct symbol_table *image_symbols(struct image *image)
+u64 image_landing_pad(struct image *image, u64 return_offset)
 {
-    return image_state_of(image)->symbols;
-}
-
-const struct search_places *image_search_places(const struct image *image)
-{
-    return image_state_of(image)->places;
-}
-
-void image_fail(struct image *image, enum problem_kind problem, const char *remedy, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = mem_vprintf(format, arguments);
-    va_end(arguments);
-    image->problem = problem;
-    image->problem_text = arena_strdup(image_arena(image), text);
-    image->remedy = remedy;
-    free(text);
-}
-
-void image_keep_elf(struct image *image, struct elf_file *file)
-{
-    if (file)
-        VEC_PUSH(&image_state_of(image)->owned_files, file);
-}
-
-struct elf_file *image_find_elf(struct image *image, const struct wanted_elf *wanted)
-{
-    struct search_result result = elf_search(image_search_places(image), wanted);
-    if (result.problem != PROBLEM_NONE)
-        image_fail(image, result.problem, result.remedy, "%s", result.problem_text);
-    free(result.problem_text);
-    image_keep_elf(image, result.file);
-    return result.file;
+    const struct image_state *state = image_state_of(image);
+    image_load(image);
+    /* The call may be the last instruction of its function. */
+    u64 in_call;
+    if (!state->functions_with_lsda.count || !elf_file_address_of(state->elf, return_offset - 1, &in_call))
+        return 0;
+    const struct eh_function *function = function_with_lsda_at(state, in_call);
+    if (!function)
+        return 0;
+    struct eh_reader lsda = {elf_file_cursor_at(state->elf, function->lsda), function->lsda,
+                             state->elf->bits};
+    u64 pad = lsda_landing_pad(lsda, function->start, in_call + 1), offset;
+    return pad && elf_file_offset_of(state->elf, pad, &offset) ? offset : 0;
 }

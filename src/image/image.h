@@ -4,67 +4,17 @@
  */
 #pragma once
 
-#include "base/build_id.h"
-#include "base/problem.h"
+#include "image/loader.h"
+#include "image/search_places.h"
+#include "image/types.h"
 
-/* What a function means for call stacks. */
-enum symbol_role {
-    SYMBOL_PLAIN,
-    SYMBOL_UNNAMED,      /* stands for every offset of its image that no other symbol covers */
-    SYMBOL_STUB,         /* a PLT entry or a retpoline: it passes control on to the real function */
-    SYMBOL_PLT_HEADER,   /* the first entry of a PLT, which jumps to the lazy binder */
-    SYMBOL_RETURN_THUNK, /* a jump to it is a return */
-    SYMBOL_SWITCH_TO,    /* the kernel's __switch_to */
-};
+struct image *image_open(const struct search_places *places, const char *short_name, const char *long_name,
+                         const struct build_id *build_id, const struct image_loader *loader, void *context);
+void image_close(struct image *image);
 
-struct symbol {
-    u64 start, end;
-    const char *name; /* as in the file; see symbol_demangle() */
-    struct image *image;
-    struct symbol *function; /* itself, or for a .cold part the function that it belongs to */
-    u8 role;                 /* enum symbol_role */
-    u8 binding;              /* 0 local, 1 global, 2 weak */
-    bool is_setjmp;          /* setjmp or a relative, or the PLT entry of one */
-};
-
-struct image {
-    const char *short_name, *long_name;
-    struct build_id build_id; /* as recorded; if none was, that of the file once it is loaded */
-
-    /* The rest holds once it is loaded. */
-    const char *found_at; /* the file read, or NULL */
-    const u8 *bytes;      /* by file offset; NULL if there is no code */
-    u64 size;
-    u8 bits; /* 32 or 64, for traces that do not tell */
-    /* Why there is no code: PROBLEM_MISSING_CODE or PROBLEM_WRONG_CODE. */
-    enum problem_kind problem;
-    const char *problem_text; /* "libfoo.so, build-id 1a2b..., not found; tried ..." */
-    const char *remedy;       /* "pass --symfs" */
-};
-
-/*
- * A range of addresses that holds one stretch of a loaded image. Equal regions are the same object, so that
- * processes with the same layout share their decoded blocks.
- */
-struct region {
-    struct image *image;
-    u64 start, end;
-    u64 offset; /* within the image, of `start` */
-    /* The code at `start`, with any patches; NULL if the image has none there, and then says why. */
-    const u8 *bytes;
-    u64 readable; /* how many bytes there are: fewer or more than the range holds */
-};
-
-/* `region` may be NULL. */
-static inline bool region_has_code(const struct region *region)
-{
-    return region && region->bytes;
-}
-
-static inline u64 region_offset_of(const struct region *region, u64 address)
-{
-    return address - region->start + region->offset;
-}
+/* Returns when the image is loaded, by this thread or another. It holds up no user of another image. */
+void image_load(struct image *image);
+bool image_is_loaded(const struct image *image);
 
 /* Never NULL: an offset without a name gives the image's SYMBOL_UNNAMED, "[libfoo.so]". Thread-safe. */
 struct symbol *image_symbol_at(struct image *image, u64 offset);

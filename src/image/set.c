@@ -2,7 +2,10 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "image/state.h"
+#include "image/build.h"
+#include "image/from_elf.h"
+
+#include <pthread.h>
 
 struct image_set {
     struct search_places places;

@@ -8,7 +8,6 @@
 #include "image/image.h"
 
 struct image_set;
-struct source_line;
 
 /* The strings in `places` must outlive the set. */
 struct image_set *image_set_open(const struct search_places *places);
@@ -21,16 +20,6 @@ void image_set_close(struct image_set *set);
 struct image *image_set_elf(struct image_set *set, const char *path, const struct build_id *build_id,
                             const char *root_dir);
 
-/* How an image of another kind gets its contents. */
-struct image_loader {
-    /* Fills in the image, with the help of image_build.h. It may load other images, but never in a circle. */
-    void (*load)(struct image *image, void *context);
-    /* Optional. Runs when the set closes, whether or not the image was loaded. */
-    void (*release)(void *context);
-    /* Optional: stands in for DWARF. `line` comes zeroed. Any thread may call it after the load. */
-    void (*find_line)(void *context, u64 offset, struct source_line *line);
-};
-
 /* Always a new image. The names are copied; `build_id` may be NULL; `loader` must outlive the set. */
 struct image *image_set_add(struct image_set *set, const char *short_name, const char *long_name,
                             const struct build_id *build_id, const struct image_loader *loader,
@@ -39,7 +28,3 @@ struct image *image_set_add(struct image_set *set, const char *short_name, const
 /* In the order in which they were made. */
 size_t image_set_count(struct image_set *set);
 struct image *image_set_at(struct image_set *set, size_t index);
-
-/* Returns when the image is loaded, by this thread or another. It holds up no user of another image. */
-void image_load(struct image *image);
-bool image_is_loaded(const struct image *image);

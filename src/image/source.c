@@ -1,6 +1,7 @@
 #include "image/source.h"
 
 #include "elf/dwarf_lines.h"
+#include "image/build.h"
 #include "image/state.h"
 
 bool source_is_available(const struct image *image)

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "elf/eh_frame.h"
-#include "image/build.h"
-#include "image/set.h"
+#include "elf/file.h"
+#include "image/loader.h"
+#include "image/search_places.h"
+#include "image/symbol_table.h"
 
 #include <pthread.h>
 
@@ -35,7 +37,3 @@ static inline struct image_state *image_state_of(const struct image *image)
 {
     return CONTAINER_OF(image, struct image_state, image);
 }
-
-struct image *image_open(const struct search_places *places, const char *short_name, const char *long_name,
-                         const struct build_id *build_id, const struct image_loader *loader, void *context);
-void image_close(struct image *image);

@@ -1,7 +1,7 @@
 /* What a function's name tells about it. No call reads more than the first few thousand bytes of a name. */
 #pragma once
 
-#include "image/image.h"
+#include "image/types.h"
 
 struct name_facts {
     u8 role; /* enum symbol_role */

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "elf/symbol_entry.h"
-#include "image/image.h"
+#include "image/types.h"
 
 struct symbol_table;
 

@@ -1,7 +1,7 @@
 /* Finding what a runtime wrote about its generated code. Such files have no build-id, only their path. */
 #pragma once
 
-#include "image/image.h"
+#include "image/types.h"
 
 #define JITDUMP_REMEDY "keep the whole jitdump at its recorded path, or at that path under --symfs"
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "elf/open.h"
+#include "image/elf_search.h"
 
 #include <dirent.h>
 #include <inttypes.h>

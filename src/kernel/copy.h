@@ -2,8 +2,9 @@
 #pragma once
 
 #include "elf/file.h"
+#include "image/search_places.h"
 #include "kernel/kallsyms.h"
-#include "kernel/kernel.h"
+#include "kernel/types.h"
 
 /* Zero is an empty one. */
 struct kernel_copy {

@@ -1,19 +1,13 @@
 /* With kcore or vmlinux, the kernel's image has that file's offsets. With neither, offsets are addresses. */
-#include "kernel/state.h"
+#include "kernel/kernel.h"
 
 #include "elf/symbols.h"
 #include "image/build.h"
+#include "image/from_elf.h"
+#include "kernel/modules.h"
+#include "kernel/state.h"
 
 #include <string.h>
-
-const char *kernel_remedy(const struct kernel *kernel)
-{
-    if (kernel->wanted.is_guest)
-        return "pass --guestkallsyms with the guest's kcore beside it "
-               "(perf record --kcore in the guest copies both), or --guestvmlinux";
-    return kernel->vmlinux || kernel->copy.kcore ? "record with --kcore"
-                                                 : "record with --kcore, or pass --vmlinux";
-}
 
 static void add_span(struct kernel *kernel, const struct elf_segment *segment, bool wants_names)
 {

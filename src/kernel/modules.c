@@ -1,9 +1,9 @@
-/* The images of what a kernel loads or generates. Each loads the kernel first, and prefers its kcore copy. */
-#include "kernel/state.h"
+#include "kernel/modules.h"
 
 #include "base/text.h"
 #include "image/build.h"
 #include "kernel/link.h"
+#include "kernel/state.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,10 @@
 /* What kernel.c finds, for the images of modules and generated code. It is fixed once `image` is loaded. */
 #pragma once
 
+#include "base/problem_log.h"
+#include "image/set.h"
 #include "kernel/copy.h"
-#include "kernel/kernel.h"
+#include "kernel/types.h"
 
 struct kernel {
     struct image_set *set;

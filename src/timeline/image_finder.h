@@ -6,7 +6,7 @@
 #include "image/set.h"
 #include "perfdata/facts.h"
 #include "perfdata/sideband.h"
-#include "timeline/timeline.h"
+#include "timeline/types.h"
 
 struct finder {
     const struct recording *recording;

@@ -5,6 +5,7 @@
  */
 #include "timeline/kernel_space.h"
 
+#include "kernel/modules.h"
 #include "perfdata/recording.h"
 
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #include "timeline/regions.h"
 
 #include "base/hash.h"
-#include "image/set.h"
+#include "image/image.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

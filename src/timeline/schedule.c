@@ -68,7 +68,7 @@ static u64 absent_ns_before(const struct life *life, u64 moment)
     return last->earlier_ns + (min_u64(moment, last->until) - last->from);
 }
 
-u64 timeline_off_cpu_ns(const struct thread *thread, u64 from, u64 to)
+u64 schedule_off_cpu_ns(const struct thread *thread, u64 from, u64 to)
 {
     /* A virtual CPU stands still while its host thread does. */
     const struct life *life = life_of(thread)->host ? life_of(thread)->host : life_of(thread);

@@ -26,5 +26,7 @@ void schedule_add_trace_start(struct schedule *schedule, struct machine *machine
 /* One sample of sched:sched_switch. */
 void schedule_add_tracepoint(struct schedule *schedule, const struct context_switch *sampled, u64 moment);
 
+/* As timeline_off_cpu_ns() and timeline_turns(). */
+u64 schedule_off_cpu_ns(const struct thread *thread, u64 from, u64 to);
 const struct turn *schedule_turns(const struct schedule *schedule, const struct machine *machine, i32 number,
                                   size_t *count);

@@ -2,7 +2,7 @@
 #include "timeline/spaces.h"
 
 #include "base/sorted.h"
-#include "jit/perf_map.h"
+#include "jit/anonymous.h"
 #include "timeline/jit_mappings.h"
 
 struct space {
@@ -146,7 +146,7 @@ static void map_file(struct mapping *mapping, const struct finder *finder, const
 static void map_anonymous(struct mapping *mapping, const struct finder *finder, struct space *space)
 {
     if (!space->anonymous_image)
-        space->anonymous_image = perf_map_image(finder->images, finder->log, &space->anonymous);
+        space->anonymous_image = anonymous_image_add(finder->images, finder->log, &space->anonymous);
     mapping->kind = MAPPING_ANONYMOUS;
     mapping->image = space->anonymous_image;
 }

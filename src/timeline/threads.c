@@ -68,7 +68,7 @@ static size_t names_up_to(const struct life *life, u64 moment)
     return COUNT_UP_TO(life->names.items, life->names.count, comm.moment, moment);
 }
 
-struct comm *timeline_comm(const struct thread *thread, u64 moment, u64 *until)
+struct comm *threads_comm(const struct thread *thread, u64 moment, u64 *until)
 {
     const struct life *life = life_of(thread);
     *until = MOMENT_NEVER;
@@ -80,7 +80,7 @@ struct comm *timeline_comm(const struct thread *thread, u64 moment, u64 *until)
     return &life->names.items[count - 1].comm;
 }
 
-u64 timeline_last_exec(const struct thread *thread, u64 moment)
+u64 threads_last_exec(const struct thread *thread, u64 moment)
 {
     const struct life *life = life_of(thread);
     size_t count = names_up_to(life, moment);
@@ -197,12 +197,6 @@ struct life *threads_fork(struct threads *threads, struct machine *machine, cons
         VEC_PUSH(&parent->children, &child->thread);
     }
     return child;
-}
-
-struct thread *const *timeline_children(const struct thread *thread, size_t *count)
-{
-    *count = life_of(thread)->children.count;
-    return life_of(thread)->children.items;
 }
 
 struct life *threads_add_stand_in(struct threads *threads, struct life *host, struct machine *guest, i32 vcpu)

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "perfdata/sideband.h"
-#include "timeline/timeline.h"
+#include "timeline/types.h"
 
 enum { TID_IDLE = 0, TID_UNKNOWN = -1 };
 
@@ -78,3 +78,7 @@ void threads_name(struct threads *threads, struct life *life, const char *name, 
 struct life *threads_find(struct threads *threads, struct thread_ids ids, u64 moment);
 struct life *threads_add_stand_in(struct threads *threads, struct life *host, struct machine *guest,
                                   i32 vcpu);
+
+/* As timeline_comm() and timeline_last_exec(). They need no lock. */
+struct comm *threads_comm(const struct thread *thread, u64 moment, u64 *until);
+u64 threads_last_exec(const struct thread *thread, u64 moment);

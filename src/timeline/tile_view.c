@@ -2,7 +2,6 @@
 #include "timeline/tile_view.h"
 
 #include "base/hash.h"
-#include "timeline/address_map.h"
 
 struct tile_view {
     u64 start, priority;

@@ -6,8 +6,7 @@
 #pragma once
 
 #include "base/memory.h"
-
-struct tile;
+#include "timeline/mapping.h"
 
 /* `owner` stands for the view in the making. What was made for another owner is left as it is. */
 struct view_editor {

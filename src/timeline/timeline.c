@@ -240,6 +240,22 @@ struct thread *timeline_thread(struct timeline *timeline, struct machine *machin
     return &life->thread;
 }
 
+struct comm *timeline_comm(const struct thread *thread, u64 moment, u64 *until)
+{
+    return threads_comm(thread, moment, until);
+}
+
+u64 timeline_last_exec(const struct thread *thread, u64 moment)
+{
+    return threads_last_exec(thread, moment);
+}
+
+struct thread *const *timeline_children(const struct thread *thread, size_t *count)
+{
+    *count = life_of(thread)->children.count;
+    return life_of(thread)->children.items;
+}
+
 /* By the thread's name: QEMU's is "CPU 3/KVM", others' are like "fc_vcpu 3" and "vcpu3". Without one, 0. */
 static i32 vcpu_number(const struct life *host)
 {
@@ -277,6 +293,11 @@ bool timeline_next_switch(struct timeline *timeline, struct switch_reader *reade
     bool is_read = switch_log_next(&timeline->schedule.switches, &timeline->threads, reader);
     pthread_mutex_unlock(&timeline->lock);
     return is_read;
+}
+
+u64 timeline_off_cpu_ns(const struct thread *thread, u64 from, u64 to)
+{
+    return schedule_off_cpu_ns(thread, from, to);
 }
 
 /* ---- Code ---- */

@@ -9,66 +9,7 @@
 #pragma once
 
 #include "image/image.h"
-#include "perfdata/record.h"
-
-struct machine {
-    i32 pid; /* -1 for the host; for a guest its hypervisor's, or 0 */
-    const char *root_dir;
-};
-
-struct comm {
-    const char *name;
-    struct thread *thread; /* the one that took the name */
-    u64 moment;
-    bool is_exec;
-};
-
-/* One life of a tid. Each CPU has its own idle thread (tid 0) and its own unknown thread (tid -1). */
-struct thread {
-    struct machine *machine;
-    i32 pid, tid;
-    i32 vcpu;               /* for a guest's stand-in for a whole virtual CPU, its number; else -1 */
-    struct thread *process; /* the group's leader, which may be itself */
-    struct thread *parent;  /* if it began as a new process within the recording, the thread that forked */
-    u64 forked_at;          /* the moment of that */
-};
-
-/* A thread's turn on a CPU, which lasts until the next turn. */
-struct turn {
-    /* The switch to it happened between these two moments. Both rise from turn to turn. */
-    u64 earliest, latest;
-    struct thread *thread; /* NULL for a thread that the recording does not follow */
-};
-
-enum { SWITCH_IS_OUT = 1, SWITCH_IS_PREEMPTED = 2 };
-
-/* One switch record or sched_switch sample, as perf's exporter stores the former. */
-struct context_switch {
-    struct machine *machine;
-    u64 time_ns;
-    struct thread *out, *in; /* NULL if the record does not tell */
-    i32 cpu;
-    u32 flags; /* SWITCH_IS_OUT if it is the outgoing record, and SWITCH_IS_PREEMPTED */
-};
-
-/* Zero is one that has read nothing. */
-struct switch_reader {
-    struct context_switch change;
-    size_t at;
-};
-
-/* The answer for an address, and the moments for which it holds: from <= moment < until. */
-struct code_lease {
-    const struct region *region; /* NULL if nothing is mapped there */
-    u64 from, until;
-};
-
-/* Where to look for code. Each may be left zero. */
-struct timeline_options {
-    const char *symfs, *buildid_dir, *vmlinux, *kallsyms;
-    const char *guest_kallsyms, *guest_vmlinux, *guest_mount;
-    bool guest_code;
-};
+#include "timeline/types.h"
 
 /* The recording and the options' strings must outlive the timeline. It reads no files yet but jitdumps. */
 struct timeline *timeline_build(const struct recording *recording, const struct timeline_options *options);

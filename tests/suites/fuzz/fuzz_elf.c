@@ -5,6 +5,7 @@
 #include "elf/eh_frame.h"
 #include "elf/open.h"
 #include "image/build.h"
+#include "image/from_elf.h"
 #include "image/set.h"
 #include "image/source.h"
 

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include "image/build.h"
+#include "image/set.h"
 #include "jit/perf_map.h"
 #include "kernel/kallsyms.h"
 

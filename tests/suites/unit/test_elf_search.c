@@ -1,4 +1,5 @@
 /* Each test lays out files under "world", and the recorded path of the program is WORLD/bin/app. */
+#include "elf/open.h"
 #include "image/set.h"
 #include "image/source.h"
 

@@ -2,6 +2,7 @@
 #include "elf/open.h"
 #include "elf/symbols.h"
 #include "image/build.h"
+#include "image/from_elf.h"
 #include "image/set.h"
 #include "image/source.h"
 

@@ -1,0 +1,12 @@
+/* Fills an image from an ELF file and whatever its debug files add. For a loader, during its `load`. */
+#pragma once
+
+#include "elf/file.h"
+#include "image/types.h"
+
+/*
+ * Takes all there is from a file that the image owns: code (which clears any problem), symbols, landing pads
+ * and source lines, with the help of any separate debug file. Places in the image are then offsets in `file`.
+ * `root_dir` may be NULL.
+ */
+void image_use_elf(struct image *image, struct elf_file *file, const char *root_dir);

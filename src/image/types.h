@@ -1,0 +1,71 @@
+/*
+ * Images, their symbols and the regions at which they are mapped: the plain types that every layer above
+ * shares. An image is one source of code and names, such as an ELF file, a kernel or a jitdump. A place in it
+ * is an "offset", which for a file is the file offset. Offsets do not depend on where it is mapped, so one
+ * image serves every process.
+ */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/problem.h"
+
+/* What a function means for call stacks. */
+enum symbol_role {
+    SYMBOL_PLAIN,
+    SYMBOL_UNNAMED,      /* stands for every offset of its image that no other symbol covers */
+    SYMBOL_STUB,         /* a PLT entry or a retpoline: it passes control on to the real function */
+    SYMBOL_PLT_HEADER,   /* the first entry of a PLT, which jumps to the lazy binder */
+    SYMBOL_RETURN_THUNK, /* a jump to it is a return */
+    SYMBOL_SWITCH_TO,    /* the kernel's __switch_to */
+};
+
+struct symbol {
+    u64 start, end;
+    const char *name; /* as in the file; see symbol_demangle() */
+    struct image *image;
+    struct symbol *function; /* itself, or for a .cold part the function that it belongs to */
+    u8 role;                 /* enum symbol_role */
+    u8 binding;              /* 0 local, 1 global, 2 weak */
+    bool is_setjmp;          /* setjmp or a relative, or the PLT entry of one */
+    u32 row_id;              /* 0 until the database's writer numbers it */
+};
+
+struct image {
+    const char *short_name, *long_name;
+    struct build_id build_id; /* as recorded; if none was, that of the file once it is loaded */
+    u32 row_id;               /* 0 until the database's writer numbers it */
+
+    /* The rest holds once it is loaded. */
+    const char *found_at; /* the file read, or NULL */
+    const u8 *bytes;      /* by file offset; NULL if there is no code */
+    u64 size;
+    u8 bits; /* 32 or 64, for traces that do not tell */
+    /* Why there is no code: PROBLEM_MISSING_CODE or PROBLEM_WRONG_CODE. */
+    enum problem_kind problem;
+    const char *problem_text; /* "libfoo.so, build-id 1a2b..., not found; tried ..." */
+    const char *remedy;       /* "pass --symfs" */
+};
+
+/*
+ * A range of addresses that holds one stretch of a loaded image. Equal regions are the same object, so that
+ * processes with the same layout share their decoded blocks.
+ */
+struct region {
+    struct image *image;
+    u64 start, end;
+    u64 offset; /* within the image, of `start` */
+    /* The code at `start`, with any patches; NULL if the image has none there, and then says why. */
+    const u8 *bytes;
+    u64 readable; /* how many bytes there are: fewer or more than the range holds */
+};
+
+/* `region` may be NULL. */
+static inline bool region_has_code(const struct region *region)
+{
+    return region && region->bytes;
+}
+
+static inline u64 region_offset_of(const struct region *region, u64 address)
+{
+    return address - region->start + region->offset;
+}

@@ -1,0 +1,74 @@
+/*
+ * The plain types in which the timeline answers: machines, threads, their names, their turns on CPUs, and
+ * code.
+ *
+ * A "moment" is a point on the side-band's clock: perf time in ns if the records carry time
+ * (recording_is_timed), else the ordinal of a record in the file. Moment 0 is the state before the start.
+ */
+#pragma once
+
+#include "image/types.h"
+#include "perfdata/record.h"
+
+/* Each row_id is 0 until the database's writer numbers its owner. */
+struct machine {
+    i32 pid; /* -1 for the host; for a guest its hypervisor's, or 0 */
+    const char *root_dir;
+    u32 row_id;
+};
+
+struct comm {
+    const char *name;
+    struct thread *thread; /* the one that took the name */
+    u64 moment;
+    bool is_exec;
+    u32 row_id;
+};
+
+/* One life of a tid. Each CPU has its own idle thread (tid 0) and its own unknown thread (tid -1). */
+struct thread {
+    struct machine *machine;
+    i32 pid, tid;
+    i32 vcpu;               /* for a guest's stand-in for a whole virtual CPU, its number; else -1 */
+    struct thread *process; /* the group's leader, which may be itself */
+    struct thread *parent;  /* if it began as a new process within the recording, the thread that forked */
+    u64 forked_at;          /* the moment of that */
+    u32 row_id;
+};
+
+/* A thread's turn on a CPU, which lasts until the next turn. */
+struct turn {
+    /* The switch to it happened between these two moments. Both rise from turn to turn. */
+    u64 earliest, latest;
+    struct thread *thread; /* NULL for a thread that the recording does not follow */
+};
+
+enum { SWITCH_IS_OUT = 1, SWITCH_IS_PREEMPTED = 2 };
+
+/* One switch record or sched_switch sample, as perf's exporter stores the former. */
+struct context_switch {
+    struct machine *machine;
+    u64 time_ns;
+    struct thread *out, *in; /* NULL if the record does not tell */
+    i32 cpu;
+    u32 flags; /* SWITCH_IS_OUT if it is the outgoing record, and SWITCH_IS_PREEMPTED */
+};
+
+/* Zero is one that has read nothing. */
+struct switch_reader {
+    struct context_switch change;
+    size_t at;
+};
+
+/* The answer for an address, and the moments for which it holds: from <= moment < until. */
+struct code_lease {
+    const struct region *region; /* NULL if nothing is mapped there */
+    u64 from, until;
+};
+
+/* Where to look for code. Each may be left zero. */
+struct timeline_options {
+    const char *symfs, *buildid_dir, *vmlinux, *kallsyms;
+    const char *guest_kallsyms, *guest_vmlinux, *guest_mount;
+    bool guest_code;
+};
