@@ -32,16 +32,16 @@ static bool make_room(struct output *output)
 static bool decompress_deflate(const u8 *bytes, size_t size, struct output *output)
 {
     enum { EITHER_HEADER = 32 };
-    z_stream stream = {.next_in = bytes};
-    int code = inflateInit2(&stream, MAX_WBITS + EITHER_HEADER);
+    z_stream state = {.next_in = bytes};
+    int code = inflateInit2(&state, MAX_WBITS + EITHER_HEADER);
     while (code == Z_OK && make_room(output)) {
-        stream.avail_in = (uInt)min_u64(size - (size_t)(stream.next_in - bytes), UINT_MAX);
-        stream.next_out = output->bytes + output->size;
-        stream.avail_out = (uInt)min_u64(output->capacity - output->size, UINT_MAX);
-        code = inflate(&stream, Z_NO_FLUSH);
-        output->size = (size_t)(stream.next_out - output->bytes);
+        state.avail_in = (uInt)min_u64(size - (size_t)(state.next_in - bytes), UINT_MAX);
+        state.next_out = output->bytes + output->size;
+        state.avail_out = (uInt)min_u64(output->capacity - output->size, UINT_MAX);
+        code = inflate(&state, Z_NO_FLUSH);
+        output->size = (size_t)(state.next_out - output->bytes);
     }
-    inflateEnd(&stream);
+    inflateEnd(&state);
     if (code == Z_MEM_ERROR)
         mem_exhausted();
     return code == Z_STREAM_END;
@@ -49,17 +49,17 @@ static bool decompress_deflate(const u8 *bytes, size_t size, struct output *outp
 
 static bool decompress_xz(const u8 *bytes, size_t size, struct output *output)
 {
-    lzma_stream stream = LZMA_STREAM_INIT;
-    lzma_ret code = lzma_stream_decoder(&stream, XZ_MOST_MEMORY, 0);
-    stream.next_in = bytes;
-    stream.avail_in = size;
+    lzma_stream state = LZMA_STREAM_INIT;
+    lzma_ret code = lzma_stream_decoder(&state, XZ_MOST_MEMORY, 0);
+    state.next_in = bytes;
+    state.avail_in = size;
     while (code == LZMA_OK && make_room(output)) {
-        stream.next_out = output->bytes + output->size;
-        stream.avail_out = output->capacity - output->size;
-        code = lzma_code(&stream, LZMA_FINISH);
-        output->size = output->capacity - stream.avail_out;
+        state.next_out = output->bytes + output->size;
+        state.avail_out = output->capacity - output->size;
+        code = lzma_code(&state, LZMA_FINISH);
+        output->size = output->capacity - state.avail_out;
     }
-    lzma_end(&stream);
+    lzma_end(&state);
     if (code == LZMA_MEM_ERROR)
         mem_exhausted();
     return code == LZMA_STREAM_END;
@@ -67,19 +67,19 @@ static bool decompress_xz(const u8 *bytes, size_t size, struct output *output)
 
 static bool decompress_zstd(const u8 *bytes, size_t size, struct output *output)
 {
-    ZSTD_DStream *stream = ZSTD_createDStream();
-    if (!stream)
+    ZSTD_DStream *state = ZSTD_createDStream();
+    if (!state)
         mem_exhausted();
     ZSTD_inBuffer in = {bytes, size, 0};
     size_t code = 1;
     while (!ZSTD_isError(code) && (code || in.pos < size) && make_room(output)) {
         ZSTD_outBuffer out = {output->bytes, output->capacity, output->size};
-        code = ZSTD_decompressStream(stream, &out, &in);
+        code = ZSTD_decompressStream(state, &out, &in);
         output->size = out.pos;
         if (in.pos == size && out.pos < out.size)
             break;
     }
-    ZSTD_freeDStream(stream);
+    ZSTD_freeDStream(state);
     if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation)
         mem_exhausted();
     return code == 0 && in.pos == size;

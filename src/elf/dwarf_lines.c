@@ -5,14 +5,14 @@
 
 #include <dwarf.h>
 
-enum { MOST_DEPTH = 256, STEPS_PER_BYTE = 16, STEPS_PER_REQUEST = 4 * MOST_DEPTH };
+enum { MOST_DEPTH = 256, WORK_PER_BYTE = 16, WORK_PER_REQUEST = 4 * MOST_DEPTH };
 
 struct reading {
     Dwarf *dwarf;
     struct arena *arena;
     struct line_request *requests; /* by address: all of them, or those of one unit */
     size_t count;
-    u64 steps_left;
+    u64 work_left;
     struct hash_set file_names;
 
     /* Of the unit being read. */
@@ -26,9 +26,9 @@ struct file_name {
     const char *whole;
 };
 
-static bool take_step(struct reading *reading)
+static bool spend_work(struct reading *reading)
 {
-    return reading->steps_left && reading->steps_left--;
+    return reading->work_left && reading->work_left--;
 }
 
 /* `address` is not 0. */
@@ -53,7 +53,7 @@ static bool is_discarded(u64 start)
 
 static struct line_request *next_covered(struct reading *reading, struct coverage *coverage)
 {
-    while (take_step(reading)) {
+    while (spend_work(reading)) {
         struct line_request *next = coverage->next;
         if (next && next < reading->requests + reading->count && next->address < coverage->end)
             return coverage->next++;
@@ -83,7 +83,7 @@ static size_t place_by_index(struct reading *reading)
             continue;
         for (struct line_request *request = first_from(reading, start);
              request < reading->requests + reading->count && request->address - start < size &&
-             take_step(reading);
+             spend_work(reading);
              request++) {
             placed += !request->unit;
             request->unit = request->unit ? request->unit : unit;
@@ -204,7 +204,7 @@ static void walk_children(struct reading *reading, Dwarf_Die *parent, const stru
         default:
             break;
         }
-    } while (take_step(reading) && dwarf_siblingof(&die, &die) == 0);
+    } while (spend_work(reading) && dwarf_siblingof(&die, &die) == 0);
 }
 
 static void read_unit(struct reading *reading, u64 offset)
@@ -250,7 +250,7 @@ void dwarf_lines_find(Dwarf *dwarf, u64 dwarf_size, struct line_request *request
                       struct arena *arena)
 {
     struct reading reading = {.dwarf = dwarf, .arena = arena, .requests = requests, .count = count};
-    reading.steps_left = dwarf_size * STEPS_PER_BYTE + (u64)count * STEPS_PER_REQUEST;
+    reading.work_left = dwarf_size * WORK_PER_BYTE + (u64)count * WORK_PER_REQUEST;
     sort_requests(requests, count);
     if (place_by_index(&reading) < count)
         place_by_units(&reading);

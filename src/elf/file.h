@@ -41,8 +41,8 @@ struct elf_file {
     u16 type, machine; /* ET_..., EM_... */
     u8 bits;           /* of its class: 32 or 64 */
     bool is_big_endian;
-    bool is_cut;   /* it ends before one of its segments does */
-    bool has_code; /* it is for x86, and not just the debug half of a program */
+    bool is_truncated; /* it ends before one of its segments does */
+    bool has_code;     /* it is for x86, and not just the debug half of a program */
     struct build_id build_id;
     struct elf_segment *segments; /* by address */
     size_t segment_count;

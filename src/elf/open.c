@@ -115,7 +115,7 @@ static int compare_segments(const void *a, const void *b)
 static void add_segment(struct elf_file *file, const GElf_Phdr *header)
 {
     u64 held = header->p_offset < file->size ? min_u64(header->p_filesz, file->size - header->p_offset) : 0;
-    file->is_cut |= held < header->p_filesz;
+    file->is_truncated |= held < header->p_filesz;
     file->segments[file->segment_count++] = (struct elf_segment){
         .address = header->p_vaddr,
         .memory_size = max_u64(header->p_memsz, header->p_filesz),
@@ -178,7 +178,7 @@ static void restore_segment_offsets(struct elf_file *file, u64 page_size)
         segment->file_size = 0;
         free_offset = segment->offset + segment->whole_size;
     }
-    file->is_cut = false;
+    file->is_truncated = false;
 }
 
 static struct elf_symbol_data read_symbol_data(const struct elf_file *file, u32 type)

@@ -156,8 +156,8 @@ static bool find_relocation(const struct plt_namer *namer, const struct entry *e
     if (!entry->has_index || !section)
         return false;
     /* A 32-bit entry pushes the relocation's offset, not its number. */
-    u64 step = namer->file->machine == EM_386 ? 1 : relocation_size(namer->file, section);
-    return read_relocation(namer->file, section, entry->index * step, relocation);
+    u64 scale = namer->file->machine == EM_386 ? 1 : relocation_size(namer->file, section);
+    return read_relocation(namer->file, section, entry->index * scale, relocation);
 }
 
 /* Where the function has no name, the stub is named as objdump names it. */

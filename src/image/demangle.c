@@ -26,7 +26,7 @@ struct output {
     jmp_buf too_long;
 };
 
-static void print(const char *piece, size_t size, void *context)
+static void print(const char *text, size_t size, void *context)
 {
     struct output *output = context;
     if (!size)
@@ -34,26 +34,26 @@ static void print(const char *piece, size_t size, void *context)
     /* Only while it prints an identifier that is not ASCII does a demangler hold any memory. */
     bool is_ascii = true;
     for (size_t i = 0; i < size && output->text.count > LONGEST_RESULT; i++)
-        is_ascii &= isascii((u8)piece[i]) != 0;
+        is_ascii &= isascii((u8)text[i]) != 0;
     if (output->text.count > LONGEST_RESULT && is_ascii)
         longjmp(output->too_long, 1);
     VEC_RESERVE(&output->text, size + 1);
-    memcpy(output->text.items + output->text.count, piece, size);
+    memcpy(output->text.items + output->text.count, text, size);
     output->text.count += size;
     output->text.items[output->text.count] = '\0';
 }
 
-static bool run_into(struct output *output, demangler *demangle, const char *name)
+static bool demangle_into(struct output *output, demangler *demangle, const char *name)
 {
     if (setjmp(output->too_long))
         return false;
     return demangle(name, DMGL_PARAMS | DMGL_ANSI, print, output);
 }
 
-static char *run(demangler *demangle, const char *name)
+static char *demangle_with(demangler *demangle, const char *name)
 {
     struct output output = {0};
-    if (!run_into(&output, demangle, name))
+    if (!demangle_into(&output, demangle, name))
         VEC_FREE(&output.text);
     return output.text.items;
 }
@@ -77,7 +77,7 @@ static bool has_small_packs(const char *name)
         }
     }
     bool needs_trial = has_pack && back_references > FEW_BACK_REFERENCES;
-    char *trial = needs_trial ? run(cplus_demangle_v3_callback, plain) : NULL;
+    char *trial = needs_trial ? demangle_with(cplus_demangle_v3_callback, plain) : NULL;
     bool is_small = !needs_trial || trial;
     free(trial);
     free(plain);
@@ -106,12 +106,12 @@ char *symbol_demangle(const char *name)
 
     /* Rust comes first, as its older names are C++ names too. Its demangler drops all that follows a dot. */
     char *readable =
-        name[1] == 'Z' || has_few_lifetimes(mangled) ? run(rust_demangle_callback, mangled) : NULL;
-    u32 owner_length = symbol_name_facts(mangled).owner_length;
-    if (readable && owner_length)
-        suffix = name + owner_length;
+        name[1] == 'Z' || has_few_lifetimes(mangled) ? demangle_with(rust_demangle_callback, mangled) : NULL;
+    u32 function_length = symbol_name_facts(mangled).function_length;
+    if (readable && function_length)
+        suffix = name + function_length;
     if (!readable && name[1] == 'Z' && has_small_packs(mangled))
-        readable = run(cplus_demangle_v3_callback, mangled);
+        readable = demangle_with(cplus_demangle_v3_callback, mangled);
 
     char *whole = readable ? mem_printf("%s%s", readable, suffix) : NULL;
     free(readable);

@@ -221,7 +221,7 @@ static struct elf_file *end_search(struct search *search)
 static enum worth judge_code(const struct search *search, const struct elf_file *file)
 {
     (void)search;
-    return !file->has_code ? WORTH_NAMES : file->is_cut ? WORTH_SOME_CODE : WORTH_ALL;
+    return !file->has_code ? WORTH_NAMES : file->is_truncated ? WORTH_SOME_CODE : WORTH_ALL;
 }
 
 static char *list_places(path_list *places)

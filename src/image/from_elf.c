@@ -16,14 +16,14 @@ static struct elf_file *open_mini_debug(const struct elf_file *file)
                                      : NULL;
 }
 
-struct frame_reading {
+struct eh_frame_reading {
     struct image_state *state;
     struct plt_namer *plt; /* NULL unless PLTs have to be recognised among the functions */
 };
 
 static void add_function(void *context, const struct eh_function *function)
 {
-    const struct frame_reading *reading = context;
+    const struct eh_frame_reading *reading = context;
     struct image_state *state = reading->state;
     struct symbol_entry entry = {.size = function->end - function->start};
     if (!elf_file_offset_of(state->elf, function->start, &entry.start))
@@ -46,7 +46,7 @@ static void read_eh_frame(struct image_state *state, struct plt_namer *plt)
     const struct elf_section *section = elf_file_section(file, ".eh_frame");
     if (!section || file->is_big_endian)
         return;
-    struct frame_reading reading = {state, file->has_section_headers ? NULL : plt};
+    struct eh_frame_reading reading = {state, file->has_section_headers ? NULL : plt};
     eh_frame_each((struct eh_reader){elf_section_cursor(section), section->address, file->bits}, add_function,
                   &reading);
     VEC_SORT(&state->functions_with_lsda, compare_starts);

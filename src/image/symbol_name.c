@@ -38,7 +38,7 @@ static bool is_setjmp(struct text name)
            text_equals(name, "sigsetjmp") || text_equals(name, "__sigsetjmp");
 }
 
-static size_t owner_length_of(struct text name)
+static size_t function_length_of(struct text name)
 {
     size_t before_digits = name.size;
     while (before_digits && name.at[before_digits - 1] >= '0' && name.at[before_digits - 1] <= '9')
@@ -51,7 +51,7 @@ static size_t owner_length_of(struct text name)
 struct name_facts symbol_name_facts(const char *name)
 {
     struct text text = {name, strnlen(name, MOST_BYTES_READ)};
-    return (struct name_facts){role_of(text), is_setjmp(text), (u32)text.size, (u32)owner_length_of(text)};
+    return (struct name_facts){role_of(text), is_setjmp(text), (u32)text.size, (u32)function_length_of(text)};
 }
 
 static size_t leading_underscores(const char *name)

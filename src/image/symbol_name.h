@@ -6,8 +6,8 @@
 struct name_facts {
     u8 role; /* enum symbol_role */
     bool is_setjmp;
-    u32 length;       /* as far as it was read */
-    u32 owner_length; /* for "foo.cold" or "foo.cold.2" that of "foo"; else 0 */
+    u32 length;          /* as far as it was read */
+    u32 function_length; /* for "foo.cold" or "foo.cold.2" that of "foo"; else 0 */
 };
 
 struct name_facts symbol_name_facts(const char *name);

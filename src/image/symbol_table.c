@@ -20,7 +20,7 @@ struct candidate {
 };
 
 /* From `start` to that of the next stretch, no symbol but this one can be the answer. */
-struct stretch {
+struct lookup_range {
     u64 start;
     struct symbol *symbol;
 };
@@ -30,7 +30,7 @@ struct symbol_table {
     VEC(struct candidate) candidates;
     struct symbol *symbols; /* by start */
     size_t symbol_count;
-    VEC(struct stretch) stretches;
+    VEC(struct lookup_range) ranges;
     struct arena made_up_names;
 };
 
@@ -46,7 +46,7 @@ void symbol_table_close(struct symbol_table *table)
     if (!table)
         return;
     VEC_FREE(&table->candidates);
-    VEC_FREE(&table->stretches);
+    VEC_FREE(&table->ranges);
     arena_free(&table->made_up_names);
     free(table->symbols);
     free(table);
@@ -142,7 +142,7 @@ struct finishing {
     u64 covered_until;         /* by symbols with a size */
     struct symbol *sizeless;   /* the last symbol, if the next one is to end it */
     bool sizeless_has_limit;
-    bool has_cold_parts;
+    bool has_cold_symbols;
 };
 
 static void add_symbol(struct finishing *finishing, const struct candidate *best)
@@ -191,7 +191,7 @@ static void merge_aliases(struct finishing *finishing, const u32 *indexes, size_
         if (facts.role != SYMBOL_PLAIN)
             symbol->role = facts.role;
         symbol->is_setjmp |= facts.is_setjmp;
-        finishing->has_cold_parts |= facts.owner_length != 0;
+        finishing->has_cold_symbols |= facts.function_length != 0;
         finishing->symbol_of[indexes[i]] = symbol;
     }
 }
@@ -201,108 +201,113 @@ static void merge_aliases(struct finishing *finishing, const u32 *indexes, size_
 enum { ANY_UNIT = 0 };
 
 /* The function that a cold part is looking for: the one of that name in one unit, or in any. */
-struct owner {
+struct wanted_function {
     const char *name;
     u32 length, unit;
     struct symbol *symbol;
     bool is_local;
 };
 
-static u64 hash_owner(const struct owner *owner)
+static u64 hash_wanted(const struct wanted_function *wanted)
 {
-    return hash_bytes(owner->name, owner->length) + owner->unit * 0x9e3779b97f4a7c15u;
+    return hash_bytes(wanted->name, wanted->length) + wanted->unit * 0x9e3779b97f4a7c15u;
 }
 
-static bool is_same_owner(const void *item, const void *key)
+static bool is_same_wanted(const void *item, const void *key)
 {
-    const struct owner *a = item, *b = key;
+    const struct wanted_function *a = item, *b = key;
     return a->unit == b->unit && a->length == b->length && memcmp(a->name, b->name, a->length) == 0;
 }
 
-static struct owner *find_owner(const struct hash_set *owners, const char *name, u32 length, u32 unit)
+static struct wanted_function *find_wanted(const struct hash_set *wanted_set, const char *name, u32 length,
+                                           u32 unit)
 {
-    struct owner key = {.name = name, .length = length, .unit = unit};
-    return hash_find(owners, hash_owner(&key), is_same_owner, &key);
+    struct wanted_function key = {.name = name, .length = length, .unit = unit};
+    return hash_find(wanted_set, hash_wanted(&key), is_same_wanted, &key);
 }
 
-static struct owner *want_owner(struct hash_set *owners, struct arena *arena, const char *name, u32 length,
-                                u32 unit)
+static struct wanted_function *want_function(struct hash_set *wanted_set, struct arena *arena,
+                                             const char *name, u32 length, u32 unit)
 {
-    struct owner *owner = find_owner(owners, name, length, unit);
-    if (!owner) {
-        owner =
-            arena_copy(arena, &(struct owner){.name = name, .length = length, .unit = unit}, sizeof *owner);
-        hash_add(owners, hash_owner(owner), owner);
+    struct wanted_function *wanted = find_wanted(wanted_set, name, length, unit);
+    if (!wanted) {
+        wanted = arena_copy(arena, &(struct wanted_function){.name = name, .length = length, .unit = unit},
+                            sizeof *wanted);
+        hash_add(wanted_set, hash_wanted(wanted), wanted);
     }
-    return owner;
+    return wanted;
 }
 
-static void offer_owner(struct owner *owner, const struct candidate *candidate, struct symbol *symbol)
+static void offer_function(struct wanted_function *wanted, const struct candidate *candidate,
+                           struct symbol *symbol)
 {
     /* A cold part is always local, so one with no function in its own unit belongs to a global one. */
-    if (owner && (!owner->symbol || (owner->is_local && candidate->binding != BINDING_LOCAL))) {
-        owner->symbol = symbol;
-        owner->is_local = candidate->binding == BINDING_LOCAL;
+    if (wanted && (!wanted->symbol || (wanted->is_local && candidate->binding != BINDING_LOCAL))) {
+        wanted->symbol = symbol;
+        wanted->is_local = candidate->binding == BINDING_LOCAL;
     }
 }
 
-struct cold_part {
+struct cold_symbol {
     struct symbol *symbol;
-    struct owner *in_unit, *anywhere;
+    struct wanted_function *in_unit, *anywhere;
 };
 
-static void link_cold_parts(const struct finishing *finishing)
+static void link_cold_symbols(const struct finishing *finishing)
 {
     const struct candidate *candidates = finishing->table->candidates.items;
     size_t count = finishing->table->candidates.count;
-    struct hash_set owners = {0};
+    struct hash_set wanted_set = {0};
     struct arena arena = {0};
-    VEC(struct cold_part) parts = {0};
+    VEC(struct cold_symbol) cold_symbols = {0};
     for (size_t i = 0; i < count; i++) {
         const char *name = candidates[i].name;
-        u32 length = finishing->symbol_of[i] ? symbol_name_facts(name).owner_length : 0;
+        u32 length = finishing->symbol_of[i] ? symbol_name_facts(name).function_length : 0;
         if (length)
-            VEC_PUSH(&parts, (struct cold_part){finishing->symbol_of[i],
-                                                want_owner(&owners, &arena, name, length, candidates[i].unit),
-                                                want_owner(&owners, &arena, name, length, ANY_UNIT)});
+            VEC_PUSH(&cold_symbols, (struct cold_symbol){
+                                        finishing->symbol_of[i],
+                                        want_function(&wanted_set, &arena, name, length, candidates[i].unit),
+                                        want_function(&wanted_set, &arena, name, length, ANY_UNIT)});
     }
     for (size_t i = 0; i < count; i++) {
         const struct candidate *candidate = &candidates[i];
         struct symbol *symbol = finishing->symbol_of[i];
         struct name_facts facts = symbol ? symbol_name_facts(candidate->name) : (struct name_facts){0};
-        struct owner *anywhere = symbol ? find_owner(&owners, candidate->name, facts.length, ANY_UNIT) : NULL;
-        if (!anywhere || facts.owner_length)
+        struct wanted_function *anywhere =
+            symbol ? find_wanted(&wanted_set, candidate->name, facts.length, ANY_UNIT) : NULL;
+        if (!anywhere || facts.function_length)
             continue;
-        offer_owner(anywhere, candidate, symbol);
-        offer_owner(find_owner(&owners, candidate->name, facts.length, candidate->unit), candidate, symbol);
+        offer_function(anywhere, candidate, symbol);
+        offer_function(find_wanted(&wanted_set, candidate->name, facts.length, candidate->unit), candidate,
+                       symbol);
     }
-    VEC_EACH (part, &parts) {
-        struct symbol *function = part->in_unit->symbol ? part->in_unit->symbol : part->anywhere->symbol;
+    VEC_EACH (cold, &cold_symbols) {
+        struct symbol *function = cold->in_unit->symbol ? cold->in_unit->symbol : cold->anywhere->symbol;
         if (function)
-            part->symbol->function = function;
+            cold->symbol->function = function;
     }
-    VEC_FREE(&parts);
-    hash_free(&owners);
+    VEC_FREE(&cold_symbols);
+    hash_free(&wanted_set);
     arena_free(&arena);
 }
 
 /* ---- Lookup ---- */
 
 /* A symbol that encloses another gets a further stretch where that one ends. */
-static void make_stretches(struct symbol_table *table)
+static void make_ranges(struct symbol_table *table)
 {
     VEC(struct symbol *) open = {0};
-    VEC_RESERVE(&table->stretches, table->symbol_count);
+    VEC_RESERVE(&table->ranges, table->symbol_count);
     for (size_t i = 0; i <= table->symbol_count; i++) {
         struct symbol *next = i < table->symbol_count ? &table->symbols[i] : NULL;
         u64 next_start = next ? next->start : UINT64_MAX, at = 0;
         while (open.count && (*VEC_LAST(&open))->end <= next_start) {
             at = max_u64(at, open.items[--open.count]->end);
             if (open.count && (*VEC_LAST(&open))->end > at && at < next_start)
-                VEC_PUSH(&table->stretches, (struct stretch){at, *VEC_LAST(&open)});
+                VEC_PUSH(&table->ranges, (struct lookup_range){at, *VEC_LAST(&open)});
         }
         if (next) {
-            VEC_PUSH(&table->stretches, (struct stretch){next_start, next});
+            VEC_PUSH(&table->ranges, (struct lookup_range){next_start, next});
             VEC_PUSH(&open, next);
         }
     }
@@ -324,16 +329,16 @@ void symbol_table_finish(struct symbol_table *table)
         merge_aliases(&finishing, order + first, end - first);
     }
     free(order);
-    if (finishing.has_cold_parts)
-        link_cold_parts(&finishing);
+    if (finishing.has_cold_symbols)
+        link_cold_symbols(&finishing);
     free(finishing.symbol_of);
     VEC_FREE(&table->candidates);
-    make_stretches(table);
+    make_ranges(table);
 }
 
 struct symbol *symbol_table_find(const struct symbol_table *table, u64 offset)
 {
-    size_t before = COUNT_UP_TO(table->stretches.items, table->stretches.count, start, offset);
-    struct symbol *symbol = before ? table->stretches.items[before - 1].symbol : NULL;
+    size_t before = COUNT_UP_TO(table->ranges.items, table->ranges.count, start, offset);
+    struct symbol *symbol = before ? table->ranges.items[before - 1].symbol : NULL;
     return symbol && offset < symbol->end ? symbol : NULL;
 }

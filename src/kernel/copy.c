@@ -84,7 +84,7 @@ static void open_kcore(struct kernel_copy *copy, const char *path, u64 anchor, p
                     "%s: garbled, or of another boot; it has no kernel text at %#" PRIx64, path, anchor);
         elf_file_close(kcore);
     } else {
-        if (kcore->is_cut)
+        if (kcore->is_truncated)
             problem_add(problems, PROBLEM_BAD_FILE, "%s: cut at offset %#zx, before the end of its code",
                         path, kcore->size);
         copy->kcore = kcore;

@@ -9,14 +9,14 @@
 
 #include <string.h>
 
-static void add_span(struct kernel *kernel, const struct elf_segment *segment, bool wants_names)
+static void add_range(struct kernel *kernel, const struct elf_segment *segment, bool wants_names)
 {
     /* A debug file holds none of its segments, but still has their names. */
     u64 size = kernel->image->bytes ? segment->file_size : segment->whole_size;
     u64 start = segment->address + kernel->slide, end = start + size;
     if (end <= start)
         return;
-    VEC_PUSH(&kernel->layout.spans, (struct kernel_span){start, end, kernel->image, segment->offset});
+    VEC_PUSH(&kernel->layout.ranges, (struct kernel_range){start, end, kernel->image, segment->offset});
     if (wants_names)
         kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(kernel->image), start, end, segment->offset);
 }
@@ -30,7 +30,7 @@ static void use_kcore(struct kernel *kernel)
     image->size = kcore->size;
     image->bits = kcore->bits;
     for (size_t i = 0; i < kcore->segment_count; i++)
-        add_span(kernel, &kcore->segments[i], true);
+        add_range(kernel, &kcore->segments[i], true);
 }
 
 /* ---- vmlinux ---- */
@@ -99,7 +99,7 @@ static void use_vmlinux(struct kernel *kernel, struct elf_file *file)
     bool is_stripped = !file->symtab.count;
     for (size_t i = 0; i < file->segment_count; i++)
         if (file->segments[i].is_executable)
-            add_span(kernel, &file->segments[i], is_stripped);
+            add_range(kernel, &file->segments[i], is_stripped);
 }
 
 static void use_vmlinux_or_names(struct kernel *kernel, problem_list *problems)
@@ -143,7 +143,7 @@ static void load_rest(struct image *image, void *context)
     kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(image), 0, UINT64_MAX, 0);
 }
 
-static struct image *add_twin(struct kernel *kernel, const struct image_loader *loader)
+static struct image *add_codeless_image(struct kernel *kernel, const struct image_loader *loader)
 {
     const char *name = kernel->image->short_name;
     return image_set_add(kernel->set, name, name, &kernel->wanted.build_id, loader, kernel);
@@ -153,13 +153,13 @@ static void complete_layout(struct kernel *kernel)
 {
     static const struct image_loader rest = {.load = load_rest}, unnamed = {.load = load_unnamed};
     struct kernel_layout *layout = &kernel->layout;
-    layout->rest = kernel->vmlinux || kernel->copy.kcore ? add_twin(kernel, &rest) : kernel->image;
-    layout->unnamed = add_twin(kernel, &unnamed);
+    layout->rest = kernel->vmlinux || kernel->copy.kcore ? add_codeless_image(kernel, &rest) : kernel->image;
+    layout->unnamed = add_codeless_image(kernel, &unnamed);
     VEC_EACH (module, &kernel->copy.kallsyms.modules) {
         const char *path = arena_printf(image_arena(kernel->image), "[%s]", module->name);
         u64 start = module->address, end = start + module->size;
-        VEC_PUSH(&layout->spans,
-                 (struct kernel_span){start, end, kernel_add_module(kernel, path, NULL, start, end), 0});
+        VEC_PUSH(&layout->ranges,
+                 (struct kernel_range){start, end, kernel_add_module(kernel, path, NULL, start, end), 0});
     }
 }
 
@@ -184,7 +184,7 @@ static void release(void *context)
 {
     struct kernel *kernel = context;
     kernel_copy_free(&kernel->copy);
-    VEC_FREE(&kernel->layout.spans);
+    VEC_FREE(&kernel->layout.ranges);
     free(kernel);
 }
 

@@ -8,28 +8,28 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct part {
+struct added_code {
     struct kernel *kernel;
     u64 start, end;
     bool predates_recording;
 };
 
-static struct image *add_part(struct part part, const char *short_name, const char *long_name,
-                              const struct build_id *build_id, const struct image_loader *loader)
+static struct image *add_image(struct added_code code, const char *short_name, const char *long_name,
+                               const struct build_id *build_id, const struct image_loader *loader)
 {
-    struct part *context = mem_alloc(1, sizeof *context);
-    *context = part;
-    return image_set_add(part.kernel->set, short_name, long_name, build_id, loader, context);
+    struct added_code *context = mem_alloc(1, sizeof *context);
+    *context = code;
+    return image_set_add(code.kernel->set, short_name, long_name, build_id, loader, context);
 }
 
-static bool use_kcore(struct image *image, const struct part *part)
+static bool use_kcore(struct image *image, const struct added_code *code)
 {
-    const struct elf_file *kcore = part->kernel->copy.kcore;
-    struct cursor code = kcore ? elf_file_cursor_at(kcore, part->start) : (struct cursor){0};
-    if (!code.size)
+    const struct elf_file *kcore = code->kernel->copy.kcore;
+    struct cursor bytes = kcore ? elf_file_cursor_at(kcore, code->start) : (struct cursor){0};
+    if (!bytes.size)
         return false;
-    image->bytes = code.start;
-    image->size = min_u64(code.size, part->end - part->start);
+    image->bytes = bytes.start;
+    image->size = min_u64(bytes.size, code->end - code->start);
     image->bits = kcore->bits;
     image->found_at = kcore->path;
     return true;
@@ -50,13 +50,13 @@ static char *module_name(const char *path)
 }
 
 /* A copy made at another time may have this module elsewhere, and another in its place. */
-static bool is_in_copy(const struct image *image, const struct part *part)
+static bool is_in_copy(const struct image *image, const struct added_code *code)
 {
-    const struct kallsyms *lists = &part->kernel->copy.kallsyms;
+    const struct kallsyms *lists = &code->kernel->copy.kallsyms;
     for (size_t i = 0; i < lists->modules.count; i++) {
         const struct listed_module *module = &lists->modules.items[i];
         size_t length = strlen(module->name);
-        if (module->address == part->start)
+        if (module->address == code->start)
             return strncmp(image->short_name + 1, module->name, length) == 0 &&
                    strcmp(image->short_name + 1 + length, "]") == 0;
     }
@@ -81,16 +81,16 @@ static const struct elf_file *find_module_file(struct image *image, const char *
 
 static void load_module(struct image *image, void *context)
 {
-    const struct part *part = context;
-    struct kernel *kernel = part->kernel;
+    const struct added_code *code = context;
+    struct kernel *kernel = code->kernel;
     image_load(kernel->image);
-    bool is_listed = is_in_copy(image, part);
+    bool is_listed = is_in_copy(image, code);
     const struct elf_file *file =
-        is_listed && use_kcore(image, part) ? NULL : find_module_file(image, kernel->wanted.root_dir);
+        is_listed && use_kcore(image, code) ? NULL : find_module_file(image, kernel->wanted.root_dir);
     if (file)
-        kernel_link_module(image, file, kernel, part->start);
+        kernel_link_module(image, file, kernel, code->start);
     else if (is_listed)
-        kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(image), part->start, part->end, 0);
+        kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(image), code->start, code->end, 0);
     if (!file && !image->bytes)
         image->remedy = kernel_remedy(kernel);
 }
@@ -100,8 +100,8 @@ struct image *kernel_add_module(struct kernel *kernel, const char *path, const s
 {
     static const struct image_loader loader = {.load = load_module, .release = free};
     char *name = module_name(path);
-    struct image *image =
-        add_part((struct part){.kernel = kernel, .start = start, .end = end}, name, path, build_id, &loader);
+    struct image *image = add_image((struct added_code){.kernel = kernel, .start = start, .end = end}, name,
+                                    path, build_id, &loader);
     free(name);
     return image;
 }
@@ -110,24 +110,24 @@ struct image *kernel_add_module(struct kernel *kernel, const char *path, const s
 
 static void load_generated(struct image *image, void *context)
 {
-    const struct part *part = context;
-    struct kernel *kernel = part->kernel;
+    const struct added_code *code = context;
+    struct kernel *kernel = code->kernel;
     image_load(kernel->image);
-    symbol_table_add(image_symbols(image), &(struct symbol_entry){.size = part->end - part->start,
+    symbol_table_add(image_symbols(image), &(struct symbol_entry){.size = code->end - code->start,
                                                                   .name = image->short_name,
                                                                   .binding = BINDING_GLOBAL});
     /* Addresses are used again, so kcore counts only if this code was there when it was copied. */
     bool was_copied =
-        part->predates_recording || kallsyms_has(&kernel->copy.kallsyms, image->short_name, part->start);
-    if (!was_copied || !use_kcore(image, part))
+        code->predates_recording || kallsyms_has(&kernel->copy.kallsyms, image->short_name, code->start);
+    if (!was_copied || !use_kcore(image, code))
         image_fail(image, PROBLEM_MISSING_CODE, "record with --kcore, and load BPF programs before recording",
                    "%s, which the kernel generated at %#" PRIx64 ", is in no kcore copy", image->short_name,
-                   part->start);
+                   code->start);
 }
 
 struct image *kernel_add_generated(struct kernel *kernel, const char *name, u64 start, u64 end,
                                    bool predates_recording)
 {
     static const struct image_loader loader = {.load = load_generated, .release = free};
-    return add_part((struct part){kernel, start, end, predates_recording}, name, name, NULL, &loader);
+    return add_image((struct added_code){kernel, start, end, predates_recording}, name, name, NULL, &loader);
 }

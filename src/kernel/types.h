@@ -19,14 +19,14 @@ struct kernel_wanted {
     const char *root_dir; /* a guest's files */
 };
 
-struct kernel_span {
+struct kernel_range {
     u64 start, end;
     struct image *image;
     u64 offset; /* of `start` */
 };
 
 struct kernel_layout {
-    VEC(struct kernel_span) spans; /* the text, then any modules in the list beside kallsyms */
+    VEC(struct kernel_range) ranges; /* the text, then any modules in the list beside kallsyms */
     /* Two images without code whose offsets are addresses: with any names there are, and with none. */
     struct image *rest, *unnamed;
 };

@@ -42,7 +42,7 @@ void address_map_free(struct address_map *map)
     VEC_FREE(&map->bounds);
     free(map->node_begins);
     free(map->node_tiles);
-    arena_free(&map->bequests);
+    arena_free(&map->view_arena);
 }
 
 /* ---- Looking up ---- */
@@ -110,16 +110,17 @@ struct map_answer address_map_find(const struct address_map *map, u64 address, u
 /* ---- Preparing the mappings ---- */
 
 /* Tiles are in order of time, and one that ends is wholly covered by others that begin then. */
-static struct tile_view *bequeath(struct address_map *map, const struct address_map *heir)
+static struct tile_view *view_for_child(struct address_map *map, const struct address_map *child)
 {
-    for (; map->bequeathed < map->tiles.count; map->bequeathed++) {
-        struct tile *tile = &map->tiles.items[map->bequeathed];
-        if (tile->from > heir->parent_moment)
+    for (; map->tiles_in_child_view < map->tiles.count; map->tiles_in_child_view++) {
+        struct tile *tile = &map->tiles.items[map->tiles_in_child_view];
+        if (tile->from > child->parent_moment)
             break;
-        if (tile->until > heir->parent_moment)
-            map->bequest = tile_view_put(map->bequest, tile, (struct view_editor){heir, &map->bequests});
+        if (tile->until > child->parent_moment)
+            map->child_view =
+                tile_view_put(map->child_view, tile, (struct view_editor){child, &map->view_arena});
     }
-    return map->bequest;
+    return map->child_view;
 }
 
 /* Makes the inherited tile at the address a mapping of the map's own, below all others. */
@@ -136,7 +137,7 @@ static void copy_inherited(struct address_map *map, u64 address, const struct ti
     *last_copied = tile;
 }
 
-static void copy_cut_tiles(struct address_map *map)
+static void copy_split_tiles(struct address_map *map)
 {
     const struct tile *last_copied = NULL;
     for (size_t i = 0, own = map->mappings.count; i < own; i++) {
@@ -176,7 +177,7 @@ static const struct mapping *cell_mapping(const struct sweep *sweep, u32 cell)
 
 static u32 cell_end(const struct sweep *sweep, u32 cell)
 {
-    return index_set_ceiling(&sweep->cells, cell + 1);
+    return index_set_at_or_above(&sweep->cells, cell + 1);
 }
 
 /* `mapping` is NULL for a gap. */
@@ -215,7 +216,8 @@ static bool restates(const struct mapping *later, const struct mapping *old)
 
 static void replace_cells(struct sweep *sweep, u32 low, u32 high, const struct mapping *mapping)
 {
-    u32 first = index_set_floor(&sweep->cells, low), last = index_set_floor(&sweep->cells, high - 1);
+    u32 first = index_set_at_or_below(&sweep->cells, low),
+        last = index_set_at_or_below(&sweep->cells, high - 1);
     u32 end = cell_end(sweep, last);
     const struct mapping *left = cell_mapping(sweep, first), *right = cell_mapping(sweep, last);
     if (first == last && restates(mapping, left))
@@ -229,11 +231,11 @@ static void replace_cells(struct sweep *sweep, u32 low, u32 high, const struct m
 
 static void replace_yielding_cells(struct sweep *sweep, u32 low, u32 high, const struct mapping *mapping)
 {
-    u32 cell = index_set_ceiling(&sweep->yielding, index_set_floor(&sweep->cells, low));
+    u32 cell = index_set_at_or_above(&sweep->yielding, index_set_at_or_below(&sweep->cells, low));
     while (cell < high) {
         u32 end = cell_end(sweep, cell);
         replace_cells(sweep, (u32)max_u64(cell, low), (u32)min_u64(end, high), mapping);
-        cell = index_set_ceiling(&sweep->yielding, end);
+        cell = index_set_at_or_above(&sweep->yielding, end);
     }
 }
 
@@ -294,11 +296,11 @@ static void build_tree(struct address_map *map, const struct ranks *ranks)
 void address_map_finish(struct address_map *map)
 {
     if (map->parent)
-        map->bequest = map->inherited = bequeath(map->parent, map);
+        map->child_view = map->inherited = view_for_child(map->parent, map);
     if (!map->mappings.count)
         return;
 
-    copy_cut_tiles(map);
+    copy_split_tiles(map);
     VEC_SORT(&map->mappings, compare_mappings);
     collect_bounds(map);
 

@@ -20,9 +20,10 @@ struct address_map {
     u64 parent_moment;
 
     struct tile_view *inherited;
-    struct tile_view *bequest; /* what its latest heir got: `inherited`, and its first `bequeathed` tiles */
-    size_t bequeathed;
-    struct arena bequests;
+    struct tile_view
+        *child_view; /* what its latest heir got: `inherited`, and its first `bequeathed` tiles */
+    size_t tiles_in_child_view;
+    struct arena view_arena;
 
     VEC(struct tile) tiles;
     VEC(u64) bounds; /* the addresses between two neighbours are a leaf of the tree */

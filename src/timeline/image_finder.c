@@ -13,10 +13,10 @@ static bool is_same_entry(const void *item, const void *key)
     return a->machine_pid == b->machine_pid && strcmp(a->path, b->path) == 0;
 }
 
-void finder_open(struct finder *finder, const struct recording *recording,
-                 const struct timeline_options *options)
+void image_finder_open(struct image_finder *finder, const struct recording *recording,
+                       const struct timeline_options *options)
 {
-    *finder = (struct finder){
+    *finder = (struct image_finder){
         .recording = recording,
         .options = *options,
         .images = image_set_open(
@@ -31,15 +31,15 @@ void finder_open(struct finder *finder, const struct recording *recording,
     }
 }
 
-void finder_close(struct finder *finder)
+void image_finder_close(struct image_finder *finder)
 {
     image_set_close(finder->images);
     problem_log_close(finder->log);
     hash_free(&finder->build_ids);
 }
 
-const struct build_id *finder_build_id(const struct finder *finder, const struct machine *machine,
-                                       const char *path)
+const struct build_id *image_finder_build_id(const struct image_finder *finder, const struct machine *machine,
+                                             const char *path)
 {
     struct recorded_build_id key = {.path = path, .machine_pid = machine->pid};
     const struct recorded_build_id *entry =
@@ -47,13 +47,14 @@ const struct build_id *finder_build_id(const struct finder *finder, const struct
     return entry ? &entry->id : NULL;
 }
 
-const struct build_id *finder_mapped_build_id(const struct finder *finder, const struct machine *machine,
-                                              const struct sideband_mmap *mmap)
+const struct build_id *image_finder_mapped_build_id(const struct image_finder *finder,
+                                                    const struct machine *machine,
+                                                    const struct sideband_mmap *mmap)
 {
-    return mmap->build_id.size ? &mmap->build_id : finder_build_id(finder, machine, mmap->path);
+    return mmap->build_id.size ? &mmap->build_id : image_finder_build_id(finder, machine, mmap->path);
 }
 
-const char *finder_root(const struct finder *finder, const struct machine *machine)
+const char *image_finder_root(const struct image_finder *finder, const struct machine *machine)
 {
     if (machine->root_dir || machine->pid < 0 || finder->options.symfs)
         return machine->root_dir;

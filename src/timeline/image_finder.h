@@ -8,7 +8,7 @@
 #include "perfdata/sideband.h"
 #include "timeline/types.h"
 
-struct finder {
+struct image_finder {
     const struct recording *recording;
     struct timeline_options options;
     struct image_set *images;
@@ -16,16 +16,17 @@ struct finder {
     struct hash_set build_ids; /* those of the header, by machine and path */
 };
 
-void finder_open(struct finder *finder, const struct recording *recording,
-                 const struct timeline_options *options);
-void finder_close(struct finder *finder);
+void image_finder_open(struct image_finder *finder, const struct recording *recording,
+                       const struct timeline_options *options);
+void image_finder_close(struct image_finder *finder);
 
 /* From the header; NULL if it has none. */
-const struct build_id *finder_build_id(const struct finder *finder, const struct machine *machine,
-                                       const char *path);
+const struct build_id *image_finder_build_id(const struct image_finder *finder, const struct machine *machine,
+                                             const char *path);
 /* The record's own, or else the header's. */
-const struct build_id *finder_mapped_build_id(const struct finder *finder, const struct machine *machine,
-                                              const struct sideband_mmap *mmap);
+const struct build_id *image_finder_mapped_build_id(const struct image_finder *finder,
+                                                    const struct machine *machine,
+                                                    const struct sideband_mmap *mmap);
 
 /* Where a machine's files are, if not under symfs or at their own paths; or NULL. */
-const char *finder_root(const struct finder *finder, const struct machine *machine);
+const char *image_finder_root(const struct image_finder *finder, const struct machine *machine);

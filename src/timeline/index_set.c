@@ -60,12 +60,12 @@ static u32 nearest(const struct index_set *set, u32 index, bool upward)
     return INDEX_NONE;
 }
 
-u32 index_set_floor(const struct index_set *set, u32 index)
+u32 index_set_at_or_below(const struct index_set *set, u32 index)
 {
     return nearest(set, index, false);
 }
 
-u32 index_set_ceiling(const struct index_set *set, u32 index)
+u32 index_set_at_or_above(const struct index_set *set, u32 index)
 {
     return nearest(set, index, true);
 }

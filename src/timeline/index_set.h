@@ -19,5 +19,5 @@ void index_set_add(struct index_set *set, u32 index);
 void index_set_remove(struct index_set *set, u32 index);
 
 /* The nearest member, which may be `index` itself; INDEX_NONE if there is none on that side. */
-u32 index_set_floor(const struct index_set *set, u32 index);
-u32 index_set_ceiling(const struct index_set *set, u32 index);
+u32 index_set_at_or_below(const struct index_set *set, u32 index);
+u32 index_set_at_or_above(const struct index_set *set, u32 index);

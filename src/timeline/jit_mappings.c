@@ -20,7 +20,7 @@ enum timing {
     TIMING_EXACT,
     TIMING_ALIGNED,
     TIMING_NONE,
-    TIMING_OTHER_RUN,
+    TIMING_STALE,
 };
 
 struct jit_clock {
@@ -60,7 +60,7 @@ static struct jit_clock choose_clock(const struct jitdump *dump, const struct re
     u64 distance = max_u64(clock.begins_ns, mapped_at) - min_u64(clock.begins_ns, mapped_at);
     bool agrees = !mapped_at || distance < 60 * NS_PER_SECOND;
     if (clock.tsc)
-        clock.timing = agrees ? TIMING_EXACT : TIMING_OTHER_RUN;
+        clock.timing = agrees ? TIMING_EXACT : TIMING_STALE;
     else if (agrees && is_on_monotonic_clock(recording))
         clock.timing = TIMING_EXACT;
     else if (mapped_at)
@@ -170,7 +170,7 @@ void jit_mappings_add(struct address_map *map, const struct jit_image *jit, cons
         return;
     problem_list problems = {0};
     struct jit_clock clock = choose_clock(&jit->dump, recording, record->moment);
-    if (clock.timing == TIMING_OTHER_RUN)
+    if (clock.timing == TIMING_STALE)
         problem_add(&problems, PROBLEM_WRONG_CODE,
                     "%s is from another run: it begins at %" PRIu64 " ns, but was mapped at %" PRIu64 " ns",
                     jit->image->found_at, clock.begins_ns, clock.mapped_at);

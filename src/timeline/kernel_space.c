@@ -11,7 +11,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-void kernel_space_open(struct kernel_space *space, const struct finder *finder, const struct machine *machine)
+void kernel_space_open(struct kernel_space *space, const struct image_finder *finder,
+                       const struct machine *machine)
 {
     const struct timeline_options *options = &finder->options;
     bool is_guest = machine->pid >= 0;
@@ -21,7 +22,7 @@ void kernel_space_open(struct kernel_space *space, const struct finder *finder, 
         .is_guest = is_guest,
         .release = is_guest ? NULL : recording_facts(finder->recording)->os_release,
         .kcore_dir = recording_kcore_dir(finder->recording, machine->pid),
-        .root_dir = finder_root(finder, machine),
+        .root_dir = image_finder_root(finder, machine),
         .vmlinux = is_guest ? options->guest_vmlinux : options->vmlinux,
         .kallsyms = is_guest ? options->guest_kallsyms : options->kallsyms,
     };
@@ -32,9 +33,9 @@ void kernel_space_open(struct kernel_space *space, const struct finder *finder, 
 
 void kernel_space_close(struct kernel_space *space)
 {
-    VEC_FREE(&space->parts);
+    VEC_FREE(&space->added_records);
     VEC_FREE(&space->pokes);
-    VEC_FREE(&space->part_mappings);
+    VEC_FREE(&space->added_mappings);
     address_map_free(&space->map);
     pthread_mutex_destroy(&space->lock);
 }
@@ -68,7 +69,7 @@ static void add_mmap(struct kernel_space *space, const struct sideband *record)
         space->wanted.build_id = mmap->build_id;
         note_address(space, mmap->file_offset);
     } else if (mmap->start && (*mmap->path == '/' || *mmap->path == '[')) {
-        VEC_PUSH(&space->parts, *record);
+        VEC_PUSH(&space->added_records, *record);
         note_address(space, mmap->start);
     }
 }
@@ -79,7 +80,7 @@ void kernel_space_add(struct kernel_space *space, const struct sideband *record)
     if (record->type == RECORD_TEXT_POKE)
         VEC_PUSH(&space->pokes, (struct poke){record->text_poke, record->moment});
     else if (record->type == RECORD_KSYMBOL)
-        VEC_PUSH(&space->parts, *record);
+        VEC_PUSH(&space->added_records, *record);
     else
         add_mmap(space, record);
 }
@@ -102,7 +103,7 @@ static void find_build_id(struct kernel_space *space)
     }
 }
 
-static struct mapping mapping_of_part(struct kernel_space *space, const struct sideband *record)
+static struct mapping mapping_of_added(struct kernel_space *space, const struct sideband *record)
 {
     const struct sideband_ksymbol *symbol = &record->ksymbol;
     const struct sideband_mmap *mmap = &record->mmap;
@@ -117,7 +118,7 @@ static struct mapping mapping_of_part(struct kernel_space *space, const struct s
         mapping.start = mmap->start;
         mapping.end = range_end(mmap->start, mmap->size);
         mapping.image = kernel_add_module(space->kernel, mmap->path,
-                                          finder_mapped_build_id(space->finder, space->machine, mmap),
+                                          image_finder_mapped_build_id(space->finder, space->machine, mmap),
                                           mapping.start, mapping.end);
     }
     mapping.bias = -mapping.start;
@@ -128,9 +129,9 @@ static void make_images(struct kernel_space *space)
 {
     find_build_id(space);
     space->kernel = kernel_open(space->finder->images, space->finder->log, &space->wanted);
-    VEC_EACH (record, &space->parts)
-        VEC_PUSH(&space->part_mappings, mapping_of_part(space, record));
-    VEC_FREE(&space->parts);
+    VEC_EACH (record, &space->added_records)
+        VEC_PUSH(&space->added_mappings, mapping_of_added(space, record));
+    VEC_FREE(&space->added_records);
 }
 
 void kernel_space_finish(struct kernel_space *space)
@@ -147,16 +148,16 @@ static void add_unpatched(struct kernel_space *space, struct address_map *map)
     struct mapping rest = {
         .kind = MAPPING_FILE, .start = space->lowest_address, .end = UINT64_MAX, .image = layout->rest};
     address_map_add(map, &rest);
-    for (size_t i = 0; i < layout->spans.count; i++) {
-        const struct kernel_span *span = &layout->spans.items[i];
+    for (size_t i = 0; i < layout->ranges.count; i++) {
+        const struct kernel_range *range = &layout->ranges.items[i];
         address_map_add(map, &(struct mapping){.kind = MAPPING_FILE,
-                                               .start = span->start,
-                                               .end = span->end,
-                                               .image = span->image,
-                                               .bias = span->offset - span->start});
+                                               .start = range->start,
+                                               .end = range->end,
+                                               .image = range->image,
+                                               .bias = range->offset - range->start});
     }
-    VEC_EACH (part, &space->part_mappings) {
-        struct mapping mapping = *part;
+    VEC_EACH (added, &space->added_mappings) {
+        struct mapping mapping = *added;
         if (!mapping.image) {
             mapping.image = layout->unnamed;
             mapping.bias = 0;

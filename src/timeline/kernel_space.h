@@ -16,23 +16,23 @@ struct poke {
 };
 
 struct kernel_space {
-    const struct finder *finder;
+    const struct image_finder *finder;
     const struct machine *machine;
     u64 lowest_address; /* below 2^63 only for a 32-bit kernel */
     bool has_records;
 
     struct kernel_wanted wanted;
-    VEC(struct sideband) parts; /* MMAPs of modules, and KSYMBOLs */
+    VEC(struct sideband) added_records; /* MMAPs of modules, and KSYMBOLs */
     VEC(struct poke) pokes;
 
     pthread_mutex_t lock;
     struct kernel *kernel;
-    VEC(struct mapping) part_mappings; /* without an image where a symbol was removed */
+    VEC(struct mapping) added_mappings; /* without an image where a symbol was removed */
     struct address_map map;
     _Atomic bool has_map;
 };
 
-void kernel_space_open(struct kernel_space *space, const struct finder *finder,
+void kernel_space_open(struct kernel_space *space, const struct image_finder *finder,
                        const struct machine *machine);
 void kernel_space_close(struct kernel_space *space);
 

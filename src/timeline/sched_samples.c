@@ -55,12 +55,12 @@ static struct thread *meet_thread(struct sched_samples *samples, const struct sa
 {
     struct threads *threads = samples->schedule->threads;
     struct thread_ids ids = {samples->host, pid, (i32)tid, sample->origin.cpu};
-    struct life *life = threads_meet(threads, ids, sample->moment);
+    struct thread_history *history = threads_meet(threads, ids, sample->moment);
     const char *name;
     size_t length;
-    if (!life->names.count && tracepoint_text(comm, sample, &name, &length))
-        threads_name(threads, life, name, length, false, sample->moment);
-    return &life->thread;
+    if (!history->names.count && tracepoint_text(comm, sample, &name, &length))
+        threads_name(threads, history, name, length, false, sample->moment);
+    return &history->thread;
 }
 
 static void add_sample(struct sched_samples *samples, const struct sample *sample)

@@ -33,46 +33,47 @@ void schedule_free(struct schedule *schedule)
 
 /* ---- Absences ---- */
 
-static bool is_absent(const struct life *life)
+static bool is_absent(const struct thread_history *history)
 {
-    return life->absences.count && VEC_LAST(&life->absences)->until == MOMENT_NEVER;
+    return history->absences.count && VEC_LAST(&history->absences)->until == MOMENT_NEVER;
 }
 
 static void begin_absence(const struct schedule *schedule, struct thread *thread, u64 moment)
 {
-    struct life *life = life_of(thread);
+    struct thread_history *history = history_of(thread);
     if (!schedule->is_timed || thread->tid == TID_UNKNOWN)
         return;
-    if (is_absent(life)) /* its return was not recorded, so there is no telling how long that lasted */
-        life->absences.count--;
+    if (is_absent(history)) /* its return was not recorded, so there is no telling how long that lasted */
+        history->absences.count--;
     struct absence absence = {moment, MOMENT_NEVER, 0};
-    if (life->absences.count) {
-        const struct absence *last = VEC_LAST(&life->absences);
+    if (history->absences.count) {
+        const struct absence *last = VEC_LAST(&history->absences);
         absence.earlier_ns = last->earlier_ns + (last->until - last->from);
     }
-    VEC_PUSH(&life->absences, absence);
+    VEC_PUSH(&history->absences, absence);
 }
 
 static void end_absence(struct thread *thread, u64 moment)
 {
-    if (is_absent(life_of(thread)))
-        VEC_LAST(&life_of(thread)->absences)->until = moment;
+    if (is_absent(history_of(thread)))
+        VEC_LAST(&history_of(thread)->absences)->until = moment;
 }
 
-static u64 absent_ns_before(const struct life *life, u64 moment)
+static u64 absent_ns_before(const struct thread_history *history, u64 moment)
 {
-    size_t count = COUNT_UP_TO(life->absences.items, life->absences.count, from, moment);
+    size_t count = COUNT_UP_TO(history->absences.items, history->absences.count, from, moment);
     if (!count)
         return 0;
-    const struct absence *last = &life->absences.items[count - 1];
+    const struct absence *last = &history->absences.items[count - 1];
     return last->earlier_ns + (min_u64(moment, last->until) - last->from);
 }
 
 u64 schedule_off_cpu_ns(const struct thread *thread, u64 from, u64 to)
 {
     /* A virtual CPU stands still while its host thread does. */
-    const struct life *life = life_of(thread)->host ? life_of(thread)->host : life_of(thread);
-    return from < to ? absent_ns_before(life, to) - absent_ns_before(life, from) : 0;
+    const struct thread_history *history =
+        history_of(thread)->host_thread ? history_of(thread)->host_thread : history_of(thread);
+    return from < to ? absent_ns_before(history, to) - absent_ns_before(history, from) : 0;
 }
 
 /* ---- Turns ---- */

@@ -19,19 +19,19 @@ struct known_jitdump {
 
 static struct space *begin_space(struct spaces *spaces, const struct thread *thread, u64 moment)
 {
-    struct life *process = life_of(thread->process);
+    struct thread_history *process = history_of(thread->process);
     struct space *space = arena_alloc(&spaces->arena, sizeof *space);
-    space->anonymous = (struct anonymous_memory){.pid = thread->pid,
-                                                 .root_dir = finder_root(spaces->finder, thread->machine)};
+    space->anonymous = (struct anonymous_memory){
+        .pid = thread->pid, .root_dir = image_finder_root(spaces->finder, thread->machine)};
     VEC_PUSH(&spaces->all, space);
-    struct tenancy tenancy = {process->spaces.count ? moment : 0, space};
-    VEC_PUSH(&process->spaces, tenancy);
+    struct space_change change = {process->spaces.count ? moment : 0, space};
+    VEC_PUSH(&process->spaces, change);
     return space;
 }
 
 static struct space *current_space(struct spaces *spaces, const struct thread *thread)
 {
-    const struct life *process = life_of(thread->process);
+    const struct thread_history *process = history_of(thread->process);
     return process->spaces.count ? VEC_LAST(&process->spaces)->space : begin_space(spaces, thread, 0);
 }
 
@@ -79,13 +79,14 @@ static bool is_same_jitdump(const void *item, const void *key)
 static void add_jitdump(struct spaces *spaces, struct space *space, const struct machine *machine,
                         const struct sideband *record)
 {
-    const struct finder *finder = spaces->finder;
+    const struct image_finder *finder = spaces->finder;
     struct jitdump_key key = {machine, record->mmap.path};
     struct known_jitdump *known = hash_find(&spaces->jitdumps, hash_text(key.path), is_same_jitdump, &key);
     if (!known) {
         known = arena_alloc(&spaces->arena, sizeof *known);
         known->machine = machine;
-        known->jit = jit_image_open(finder->images, finder->log, key.path, finder_root(finder, machine));
+        known->jit =
+            jit_image_open(finder->images, finder->log, key.path, image_finder_root(finder, machine));
         hash_add(&spaces->jitdumps, hash_text(key.path), known);
     }
     if (known->last_user == space)
@@ -106,35 +107,35 @@ static bool is_anonymous(const struct sideband_mmap *mmap)
 }
 
 /* All kinds of vDSO are mapped as "[vdso]", but each has a name of its own among the build-ids. */
-static struct image *vdso_image(const struct finder *finder, const struct machine *machine,
+static struct image *vdso_image(const struct image_finder *finder, const struct machine *machine,
                                 const struct sideband_mmap *mmap)
 {
     const char *arch = recording_facts(finder->recording)->arch, *name = mmap->path;
     if (mmap->start <= UINT32_MAX && arch && strcmp(arch, "x86_64") == 0) {
-        bool is_x32 =
-            !finder_build_id(finder, machine, "[vdso32]") && finder_build_id(finder, machine, "[vdsox32]");
+        bool is_x32 = !image_finder_build_id(finder, machine, "[vdso32]") &&
+                      image_finder_build_id(finder, machine, "[vdsox32]");
         name = is_x32 ? "[vdsox32]" : "[vdso32]";
     }
     const struct build_id *id =
-        mmap->build_id.size ? &mmap->build_id : finder_build_id(finder, machine, name);
+        mmap->build_id.size ? &mmap->build_id : image_finder_build_id(finder, machine, name);
     return image_set_elf(finder->images, name, id, NULL);
 }
 
-static struct image *file_image(const struct finder *finder, const struct machine *machine,
+static struct image *file_image(const struct image_finder *finder, const struct machine *machine,
                                 const struct sideband_mmap *mmap)
 {
     /* perf inject can write a relative path, which perf then looks for under symfs. */
     bool is_relative = *mmap->path != '/' && *mmap->path != '[' && finder->options.symfs;
     char *rooted = is_relative ? mem_printf("/%s", mmap->path) : NULL;
-    struct image *image =
-        image_set_elf(finder->images, rooted ? rooted : mmap->path,
-                      finder_mapped_build_id(finder, machine, mmap), finder_root(finder, machine));
+    struct image *image = image_set_elf(finder->images, rooted ? rooted : mmap->path,
+                                        image_finder_mapped_build_id(finder, machine, mmap),
+                                        image_finder_root(finder, machine));
     free(rooted);
     return image;
 }
 
-static void map_file(struct mapping *mapping, const struct finder *finder, const struct machine *machine,
-                     const struct sideband_mmap *mmap)
+static void map_file(struct mapping *mapping, const struct image_finder *finder,
+                     const struct machine *machine, const struct sideband_mmap *mmap)
 {
     bool is_vdso = strcmp(mmap->path, "[vdso]") == 0;
     mapping->kind = jit_image_is_injected(mmap->path) ? MAPPING_JIT : MAPPING_FILE;
@@ -143,7 +144,7 @@ static void map_file(struct mapping *mapping, const struct finder *finder, const
     mapping->bias = (is_vdso ? 0 : mmap->file_offset) - mmap->start;
 }
 
-static void map_anonymous(struct mapping *mapping, const struct finder *finder, struct space *space)
+static void map_anonymous(struct mapping *mapping, const struct image_finder *finder, struct space *space)
 {
     if (!space->anonymous_image)
         space->anonymous_image = anonymous_image_add(finder->images, finder->log, &space->anonymous);
@@ -173,19 +174,19 @@ void spaces_map(struct spaces *spaces, const struct thread *thread, const struct
 
 /* ---- Looking up ---- */
 
-static u64 tenancy_end(const struct life *process, size_t index)
+static u64 space_end(const struct thread_history *process, size_t index)
 {
     return index + 1 < process->spaces.count ? process->spaces.items[index + 1].from : MOMENT_NEVER;
 }
 
 /* When the process first has code at the address, in this space or a later one. */
-static u64 first_mapped(const struct life *process, size_t index, u64 address)
+static u64 first_mapped(const struct thread_history *process, size_t index, u64 address)
 {
     for (; index < process->spaces.count; index++) {
-        const struct tenancy *tenancy = &process->spaces.items[index];
-        struct map_answer answer = address_map_find(&tenancy->space->map, address, tenancy->from);
-        u64 moment = answer.tile ? tenancy->from : answer.until;
-        if (moment < tenancy_end(process, index))
+        const struct space_change *change = &process->spaces.items[index];
+        struct map_answer answer = address_map_find(&change->space->map, address, change->from);
+        u64 moment = answer.tile ? change->from : answer.until;
+        if (moment < space_end(process, index))
             return moment;
     }
     return MOMENT_NEVER;
@@ -193,17 +194,17 @@ static u64 first_mapped(const struct life *process, size_t index, u64 address)
 
 struct code_lease spaces_code(struct regions *regions, const struct thread *thread, u64 address, u64 moment)
 {
-    const struct life *process = life_of(thread->process);
+    const struct thread_history *process = history_of(thread->process);
     if (!process->spaces.count)
         return (struct code_lease){.until = MOMENT_NEVER};
     size_t index = COUNT_UP_TO(process->spaces.items, process->spaces.count, from, moment) - 1;
-    const struct tenancy *tenancy = &process->spaces.items[index];
-    struct map_answer answer = address_map_find(&tenancy->space->map, address, moment);
+    const struct space_change *change = &process->spaces.items[index];
+    struct map_answer answer = address_map_find(&change->space->map, address, moment);
 
-    struct code_lease lease = {NULL, max_u64(answer.from, tenancy->from), answer.until};
-    u64 end = tenancy_end(process, index);
+    struct code_lease lease = {NULL, max_u64(answer.from, change->from), answer.until};
+    u64 end = space_end(process, index);
     if (answer.tile)
-        lease.region = regions_of_tile(regions, &tenancy->space->map, answer.tile);
+        lease.region = regions_of_tile(regions, &change->space->map, answer.tile);
     if (lease.until >= end)
         lease.until = answer.tile ? end : first_mapped(process, index + 1, address);
     return lease;

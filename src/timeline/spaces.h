@@ -10,7 +10,7 @@
 
 /* The rest starts as zero. */
 struct spaces {
-    const struct finder *finder;
+    const struct image_finder *finder;
     VEC(struct space *) all; /* parents before their children */
     struct hash_set jitdumps;
     struct arena arena;

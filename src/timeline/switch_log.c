@@ -23,12 +23,12 @@ static u64 take(const struct switch_log *log, size_t *at)
 
 static u64 number_of(const struct thread *thread)
 {
-    return thread ? life_of(thread)->index + 1 : 0;
+    return thread ? history_of(thread)->index + 1 : 0;
 }
 
 static struct thread *thread_of(const struct threads *threads, u64 number)
 {
-    return number ? &threads->lives.items[number - 1]->thread : NULL;
+    return number ? &threads->all.items[number - 1]->thread : NULL;
 }
 
 void switch_log_add(struct switch_log *log, const struct context_switch *change)
@@ -51,7 +51,7 @@ bool switch_log_next(const struct switch_log *log, const struct threads *threads
     u64 out = take(log, &reader->at), in = take(log, &reader->at);
     change->out = thread_of(threads, out);
     change->in = thread_of(threads, in);
-    change->machine = threads->lives.items[max_u64(out, in) - 1]->thread.machine;
+    change->machine = threads->all.items[max_u64(out, in) - 1]->thread.machine;
     change->cpu = (i32)(take(log, &reader->at) - 1);
     change->flags = (u32)take(log, &reader->at);
     return true;

@@ -11,7 +11,7 @@ struct tid_key {
 
 struct birth {
     u64 moment;
-    struct life *life;
+    struct thread_history *history;
 };
 
 struct tid {
@@ -26,65 +26,66 @@ void threads_free(struct threads *threads)
         if (tid)
             VEC_FREE(&tid->births);
     }
-    VEC_EACH (life, &threads->lives) {
-        VEC_FREE(&(*life)->names);
-        VEC_FREE(&(*life)->children);
-        VEC_FREE(&(*life)->absences);
-        VEC_FREE(&(*life)->spaces);
+    VEC_EACH (history, &threads->all) {
+        VEC_FREE(&(*history)->names);
+        VEC_FREE(&(*history)->children);
+        VEC_FREE(&(*history)->absences);
+        VEC_FREE(&(*history)->spaces);
     }
-    VEC_FREE(&threads->lives);
+    VEC_FREE(&threads->all);
     hash_free(&threads->tids);
     arena_free(&threads->arena);
 }
 
 /* ---- Names ---- */
 
-static void add_name(struct life *life, const char *name, bool is_exec, u64 moment)
+static void add_name(struct thread_history *history, const char *name, bool is_exec, u64 moment)
 {
-    struct naming naming = {{.name = name, .thread = &life->thread, .moment = moment, .is_exec = is_exec}, 0};
-    if (life->names.count)
-        naming.last_exec = VEC_LAST(&life->names)->last_exec;
+    struct name_change change = {
+        {.name = name, .thread = &history->thread, .moment = moment, .is_exec = is_exec}, 0};
+    if (history->names.count)
+        change.last_exec = VEC_LAST(&history->names)->last_exec;
     if (is_exec)
-        naming.last_exec = moment;
-    VEC_PUSH(&life->names, naming);
+        change.last_exec = moment;
+    VEC_PUSH(&history->names, change);
 }
 
-static bool is_named(const struct life *life, const char *name, size_t length)
+static bool is_named(const struct thread_history *history, const char *name, size_t length)
 {
-    const char *current = life->names.count ? VEC_LAST(&life->names)->comm.name : NULL;
+    const char *current = history->names.count ? VEC_LAST(&history->names)->comm.name : NULL;
     return current && strlen(current) == length && memcmp(current, name, length) == 0;
 }
 
-void threads_name(struct threads *threads, struct life *life, const char *name, size_t most, bool is_exec,
-                  u64 moment)
+void threads_name(struct threads *threads, struct thread_history *history, const char *name, size_t most,
+                  bool is_exec, u64 moment)
 {
     size_t length = strnlen(name, most);
-    if (life->thread.tid > TID_IDLE && (is_exec || !is_named(life, name, length)))
-        add_name(life, arena_strndup(&threads->arena, name, length), is_exec, moment);
+    if (history->thread.tid > TID_IDLE && (is_exec || !is_named(history, name, length)))
+        add_name(history, arena_strndup(&threads->arena, name, length), is_exec, moment);
 }
 
-static size_t names_up_to(const struct life *life, u64 moment)
+static size_t names_up_to(const struct thread_history *history, u64 moment)
 {
-    return COUNT_UP_TO(life->names.items, life->names.count, comm.moment, moment);
+    return COUNT_UP_TO(history->names.items, history->names.count, comm.moment, moment);
 }
 
 struct comm *threads_comm(const struct thread *thread, u64 moment, u64 *until)
 {
-    const struct life *life = life_of(thread);
+    const struct thread_history *history = history_of(thread);
     *until = MOMENT_NEVER;
-    if (!life->names.count)
+    if (!history->names.count)
         return NULL;
-    size_t count = names_up_to(life, max_u64(moment, life->names.items[0].comm.moment));
-    if (count < life->names.count)
-        *until = life->names.items[count].comm.moment;
-    return &life->names.items[count - 1].comm;
+    size_t count = names_up_to(history, max_u64(moment, history->names.items[0].comm.moment));
+    if (count < history->names.count)
+        *until = history->names.items[count].comm.moment;
+    return &history->names.items[count - 1].comm;
 }
 
 u64 threads_last_exec(const struct thread *thread, u64 moment)
 {
-    const struct life *life = life_of(thread);
-    size_t count = names_up_to(life, moment);
-    return count ? life->names.items[count - 1].last_exec : 0;
+    const struct thread_history *history = history_of(thread);
+    size_t count = names_up_to(history, moment);
+    return count ? history->names.items[count - 1].last_exec : 0;
 }
 
 /* ---- Lives ---- */
@@ -103,25 +104,25 @@ static struct tid *find_tid(struct threads *threads, struct thread_ids ids)
     return tid;
 }
 
-static struct life *new_life(struct threads *threads, struct machine *machine, i32 tid)
+static struct thread_history *new_thread(struct threads *threads, struct machine *machine, i32 tid)
 {
-    struct life *life = arena_alloc(&threads->arena, sizeof *life);
-    life->thread =
-        (struct thread){.machine = machine, .pid = -1, .tid = tid, .vcpu = -1, .process = &life->thread};
-    life->index = threads->lives.count;
-    VEC_PUSH(&threads->lives, life);
-    return life;
+    struct thread_history *history = arena_alloc(&threads->arena, sizeof *history);
+    history->thread =
+        (struct thread){.machine = machine, .pid = -1, .tid = tid, .vcpu = -1, .process = &history->thread};
+    history->index = threads->all.count;
+    VEC_PUSH(&threads->all, history);
+    return history;
 }
 
-static struct life *begin_life(struct threads *threads, struct tid *tid, u64 moment)
+static struct thread_history *begin_thread(struct threads *threads, struct tid *tid, u64 moment)
 {
-    struct life *life = new_life(threads, tid->key.machine, tid->key.tid);
-    VEC_PUSH(&tid->births, (struct birth){moment, life});
+    struct thread_history *history = new_thread(threads, tid->key.machine, tid->key.tid);
+    VEC_PUSH(&tid->births, (struct birth){moment, history});
     if (tid->key.tid == TID_IDLE) {
-        life->thread.pid = 0;
-        add_name(life, "swapper", false, 0);
+        history->thread.pid = 0;
+        add_name(history, "swapper", false, 0);
     }
-    return life;
+    return history;
 }
 
 static bool tells_pid(struct thread_ids ids)
@@ -129,65 +130,66 @@ static bool tells_pid(struct thread_ids ids)
     return ids.pid > 0 && ids.tid > TID_IDLE;
 }
 
-static bool may_be(const struct life *life, struct thread_ids ids)
+static bool may_be(const struct thread_history *history, struct thread_ids ids)
 {
-    return !tells_pid(ids) || life->thread.pid < 0 || life->thread.pid == ids.pid;
+    return !tells_pid(ids) || history->thread.pid < 0 || history->thread.pid == ids.pid;
 }
 
 /* `find` gives the leader: threads_meet() or threads_find(). */
-static void learn_pid(struct threads *threads, struct life *life, struct thread_ids ids, u64 moment,
-                      struct life *(*find)(struct threads *, struct thread_ids, u64))
+static void learn_pid(struct threads *threads, struct thread_history *history, struct thread_ids ids,
+                      u64 moment, struct thread_history *(*find)(struct threads *, struct thread_ids, u64))
 {
-    if (life->thread.pid >= 0 || !tells_pid(ids))
+    if (history->thread.pid >= 0 || !tells_pid(ids))
         return;
-    life->thread.pid = ids.pid;
+    history->thread.pid = ids.pid;
     if (ids.tid != ids.pid)
-        life->thread.process =
+        history->thread.process =
             &find(threads, (struct thread_ids){ids.machine, ids.pid, ids.pid, -1}, moment)->thread;
 }
 
-struct life *threads_meet(struct threads *threads, struct thread_ids ids, u64 moment)
+struct thread_history *threads_meet(struct threads *threads, struct thread_ids ids, u64 moment)
 {
     struct tid *tid = find_tid(threads, ids);
-    struct life *life = tid->births.count ? VEC_LAST(&tid->births)->life : NULL;
-    if (!life || !may_be(life, ids))
-        life = begin_life(threads, tid, moment);
-    learn_pid(threads, life, ids, moment, threads_meet);
-    return life;
+    struct thread_history *history = tid->births.count ? VEC_LAST(&tid->births)->history : NULL;
+    if (!history || !may_be(history, ids))
+        history = begin_thread(threads, tid, moment);
+    learn_pid(threads, history, ids, moment, threads_meet);
+    return history;
 }
 
-struct life *threads_find(struct threads *threads, struct thread_ids ids, u64 moment)
+struct thread_history *threads_find(struct threads *threads, struct thread_ids ids, u64 moment)
 {
     struct tid *tid = find_tid(threads, ids);
     if (!tid->births.count)
-        learn_pid(threads, begin_life(threads, tid, 0), ids, moment, threads_find);
+        learn_pid(threads, begin_thread(threads, tid, 0), ids, moment, threads_find);
     const struct birth *births = tid->births.items;
     size_t next = max_u64(COUNT_UP_TO(births, tid->births.count, moment, moment), 1);
     /* Trace time is a lower bound, so a thread can seem to run before its birth. */
-    if (!may_be(births[next - 1].life, ids) && next < tid->births.count && may_be(births[next].life, ids))
-        return births[next].life;
-    return births[next - 1].life;
+    if (!may_be(births[next - 1].history, ids) && next < tid->births.count &&
+        may_be(births[next].history, ids))
+        return births[next].history;
+    return births[next - 1].history;
 }
 
 /* Clocks of two CPUs can put a switch to a thread before its FORK. Anything more is an earlier life. */
-static bool has_history(const struct life *life)
+static bool is_earlier_thread(const struct thread_history *history)
 {
-    return life->has_exited || life->names.count || life->spaces.count || life->thread.parent;
+    return history->has_exited || history->names.count || history->spaces.count || history->thread.parent;
 }
 
-struct life *threads_fork(struct threads *threads, struct machine *machine, const struct sideband_task *task,
-                          u64 moment)
+struct thread_history *threads_fork(struct threads *threads, struct machine *machine,
+                                    const struct sideband_task *task, u64 moment)
 {
     struct thread_ids ids = {machine, task->pid, task->tid, -1};
-    struct life *child = threads_meet(threads, ids, moment);
+    struct thread_history *child = threads_meet(threads, ids, moment);
     if (task->is_made_up || !moment || task->tid <= TID_IDLE || task->tid == task->parent_tid)
         return child;
 
-    if (has_history(child)) {
-        child = begin_life(threads, find_tid(threads, ids), moment);
+    if (is_earlier_thread(child)) {
+        child = begin_thread(threads, find_tid(threads, ids), moment);
         learn_pid(threads, child, ids, moment, threads_meet);
     }
-    struct life *parent =
+    struct thread_history *parent =
         threads_meet(threads, (struct thread_ids){machine, task->parent_pid, task->parent_tid, -1}, moment);
     if (parent->names.count)
         add_name(child, VEC_LAST(&parent->names)->comm.name, false, moment);
@@ -199,12 +201,13 @@ struct life *threads_fork(struct threads *threads, struct machine *machine, cons
     return child;
 }
 
-struct life *threads_add_stand_in(struct threads *threads, struct life *host, struct machine *guest, i32 vcpu)
+struct thread_history *threads_add_vcpu_thread(struct threads *threads, struct thread_history *host_thread,
+                                               struct machine *guest, i32 vcpu)
 {
-    struct life *life = new_life(threads, guest, host->thread.tid);
-    life->thread.pid = host->thread.pid;
-    life->thread.vcpu = vcpu;
-    life->host = host;
-    add_name(life, arena_printf(&threads->arena, "[guest/%d]", guest->pid), false, 0);
-    return host->stand_in = life;
+    struct thread_history *history = new_thread(threads, guest, host_thread->thread.tid);
+    history->thread.pid = host_thread->thread.pid;
+    history->thread.vcpu = vcpu;
+    history->host_thread = host_thread;
+    add_name(history, arena_printf(&threads->arena, "[guest/%d]", guest->pid), false, 0);
+    return host_thread->vcpu_thread = history;
 }

@@ -7,7 +7,7 @@ struct tile_view {
     u64 start, priority;
     struct tile *tile;
     struct tile_view *below, *above;
-    const void *owner;
+    const void *editor_id;
 };
 
 struct halves {
@@ -16,9 +16,9 @@ struct halves {
 
 static struct tile_view *editable(struct tile_view *node, struct view_editor editor)
 {
-    if (node->owner != editor.owner) {
+    if (node->editor_id != editor.id) {
         node = arena_copy(editor.arena, node, sizeof *node);
-        node->owner = editor.owner;
+        node->editor_id = editor.id;
     }
     return node;
 }
@@ -67,7 +67,7 @@ struct tile_view *tile_view_put(struct tile_view *view, struct tile *tile, struc
     struct tile_view node = {.start = tile->start,
                              .priority = hash_bytes(&tile->start, sizeof tile->start),
                              .tile = tile,
-                             .owner = editor.owner};
+                             .editor_id = editor.id};
     struct halves halves = split(view, tile->start, editor);
     struct tile_view *above = split(halves.above, tile->end, editor).above;
     return join(join(halves.below, arena_copy(editor.arena, &node, sizeof node), editor), above, editor);

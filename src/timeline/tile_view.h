@@ -10,7 +10,7 @@
 
 /* `owner` stands for the view in the making. What was made for another owner is left as it is. */
 struct view_editor {
-    const void *owner;
+    const void *id;
     struct arena *arena;
 };
 

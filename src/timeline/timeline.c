@@ -22,7 +22,7 @@ struct system {
 };
 
 struct timeline {
-    struct finder finder;
+    struct image_finder finder;
     struct regions *regions;
     struct spaces spaces;
     struct schedule schedule;
@@ -89,8 +89,8 @@ static struct system *system_of_record(struct timeline *timeline, const struct s
                                                           : timeline->host;
 }
 
-static struct life *meet_thread(struct timeline *timeline, struct system *system, i32 pid, i32 tid,
-                                u64 moment)
+static struct thread_history *meet_thread(struct timeline *timeline, struct system *system, i32 pid, i32 tid,
+                                          u64 moment)
 {
     return threads_meet(&timeline->threads, (struct thread_ids){&system->machine, pid, tid, -1}, moment);
 }
@@ -111,24 +111,26 @@ static void add_mmap(struct timeline *timeline, struct system *system, const str
 static void add_comm(struct timeline *timeline, struct system *system, const struct sideband *record)
 {
     const struct sideband_comm *comm = &record->comm;
-    struct life *life = meet_thread(timeline, system, comm->pid, comm->tid, record->moment);
-    threads_name(&timeline->threads, life, comm->name, SIZE_MAX, comm->is_exec, record->moment);
+    struct thread_history *history = meet_thread(timeline, system, comm->pid, comm->tid, record->moment);
+    threads_name(&timeline->threads, history, comm->name, SIZE_MAX, comm->is_exec, record->moment);
     if (comm->is_exec)
-        spaces_exec(&timeline->spaces, &life->thread, record->moment);
+        spaces_exec(&timeline->spaces, &history->thread, record->moment);
 }
 
 static void add_fork(struct timeline *timeline, struct system *system, const struct sideband *record)
 {
-    struct life *child = threads_fork(&timeline->threads, &system->machine, &record->task, record->moment);
+    struct thread_history *child =
+        threads_fork(&timeline->threads, &system->machine, &record->task, record->moment);
     if (child->thread.parent && !child->spaces.count)
         spaces_fork(&timeline->spaces, &child->thread, record->moment);
 }
 
 static void add_exit(struct timeline *timeline, struct system *system, i32 cpu, const struct sideband *record)
 {
-    struct life *life = meet_thread(timeline, system, record->task.pid, record->task.tid, record->moment);
-    life->has_exited = true;
-    schedule_add_exit(&timeline->schedule, &life->thread, cpu, record->moment);
+    struct thread_history *history =
+        meet_thread(timeline, system, record->task.pid, record->task.tid, record->moment);
+    history->has_exited = true;
+    schedule_add_exit(&timeline->schedule, &history->thread, cpu, record->moment);
 }
 
 static void add_record(struct timeline *timeline, const struct sideband *record)
@@ -182,7 +184,7 @@ struct timeline *timeline_build(const struct recording *recording, const struct 
 {
     struct timeline *timeline = mem_zalloc(1, sizeof *timeline);
     pthread_mutex_init(&timeline->lock, NULL);
-    finder_open(&timeline->finder, recording, options);
+    image_finder_open(&timeline->finder, recording, options);
     timeline->regions = regions_open();
     timeline->spaces.finder = &timeline->finder;
     timeline->schedule.threads = &timeline->threads;
@@ -203,7 +205,7 @@ void timeline_free(struct timeline *timeline)
 {
     if (!timeline)
         return;
-    finder_close(&timeline->finder);
+    image_finder_close(&timeline->finder);
     regions_close(timeline->regions);
     spaces_free(&timeline->spaces);
     schedule_free(&timeline->schedule);
@@ -235,9 +237,10 @@ struct thread *timeline_thread(struct timeline *timeline, struct machine *machin
                                u64 moment)
 {
     pthread_mutex_lock(&timeline->lock);
-    struct life *life = threads_find(&timeline->threads, (struct thread_ids){machine, pid, tid, cpu}, moment);
+    struct thread_history *history =
+        threads_find(&timeline->threads, (struct thread_ids){machine, pid, tid, cpu}, moment);
     pthread_mutex_unlock(&timeline->lock);
-    return &life->thread;
+    return &history->thread;
 }
 
 struct comm *timeline_comm(const struct thread *thread, u64 moment, u64 *until)
@@ -252,15 +255,15 @@ u64 timeline_last_exec(const struct thread *thread, u64 moment)
 
 struct thread *const *timeline_children(const struct thread *thread, size_t *count)
 {
-    *count = life_of(thread)->children.count;
-    return life_of(thread)->children.items;
+    *count = history_of(thread)->children.count;
+    return history_of(thread)->children.items;
 }
 
 /* By the thread's name: QEMU's is "CPU 3/KVM", others' are like "fc_vcpu 3" and "vcpu3". Without one, 0. */
-static i32 vcpu_number(const struct life *host)
+static i32 vcpu_number(const struct thread_history *history)
 {
-    for (size_t i = host->names.count; i--;) {
-        const char *word = strcasestr(host->names.items[i].comm.name, "cpu");
+    for (size_t i = history->names.count; i--;) {
+        const char *word = strcasestr(history->names.items[i].comm.name, "cpu");
         char *end;
         long number = word ? strtol(word + 3, &end, 10) : -1;
         if (number >= 0 && number <= INT32_MAX && end > word + 3)
@@ -271,14 +274,15 @@ static i32 vcpu_number(const struct life *host)
 
 struct thread *timeline_vcpu_thread(struct timeline *timeline, struct thread *host_thread)
 {
-    struct life *host = life_of(host_thread);
+    struct thread_history *history = history_of(host_thread);
     pthread_mutex_lock(&timeline->lock);
-    struct life *stand_in = host->stand_in;
-    if (!stand_in)
-        stand_in = threads_add_stand_in(&timeline->threads, host,
-                                        &meet_guest(timeline, host_thread->pid)->machine, vcpu_number(host));
+    struct thread_history *vcpu_thread = history->vcpu_thread;
+    if (!vcpu_thread)
+        vcpu_thread =
+            threads_add_vcpu_thread(&timeline->threads, history,
+                                    &meet_guest(timeline, host_thread->pid)->machine, vcpu_number(history));
     pthread_mutex_unlock(&timeline->lock);
-    return &stand_in->thread;
+    return &vcpu_thread->thread;
 }
 
 const struct turn *timeline_turns(struct timeline *timeline, const struct machine *machine, i32 cpu,
@@ -322,9 +326,10 @@ struct code_lease timeline_code(struct timeline *timeline, const struct thread *
     if (is_kernel_address(address))
         return kernel_space_code(kernel, timeline->regions, address, moment);
 
-    const struct life *host = life_of(thread)->host;
-    const struct thread *owner = host && timeline->finder.options.guest_code ? &host->thread : thread;
-    struct code_lease lease = spaces_code(timeline->regions, owner, address, moment);
+    const struct thread_history *host_thread = history_of(thread)->host_thread;
+    const struct thread *space_user =
+        host_thread && timeline->finder.options.guest_code ? &host_thread->thread : thread;
+    struct code_lease lease = spaces_code(timeline->regions, space_user, address, moment);
     if (!lease.region && lease.until == MOMENT_NEVER && address >= kernel->lowest_address)
         return kernel_space_code(kernel, timeline->regions, address, moment);
     return lease;

@@ -14,10 +14,10 @@ static u32 below(u32 bound)
     return (u32)random() % bound;
 }
 
-static u32 scan(const bool *members, u32 bound, u32 index, int step)
+static u32 scan(const bool *members, u32 bound, u32 index, int direction)
 {
     while (index < bound && !members[index])
-        index += (u32)step;
+        index += (u32)direction;
     return index < bound ? index : INDEX_NONE;
 }
 
@@ -31,8 +31,8 @@ static void index_set_finds_neighbours(void **state)
         index_set_open(&set, bounds[i]);
         for (int round = 0; round < 300; round++) {
             u32 index = below(bounds[i]), next = scan(members, bounds[i], index, 1);
-            assert_int_equal(index_set_ceiling(&set, index), next);
-            assert_int_equal(index_set_floor(&set, index), scan(members, bounds[i], index, -1));
+            assert_int_equal(index_set_at_or_above(&set, index), next);
+            assert_int_equal(index_set_at_or_below(&set, index), scan(members, bounds[i], index, -1));
             bool adds = next == INDEX_NONE || below(2);
             index = adds ? index : next;
             members[index] = adds;
@@ -176,7 +176,7 @@ static void only_a_change_that_touches_a_tile_ends_it(void **state)
     address_map_free(&map);
 }
 
-static void a_fork_copies_only_what_it_cuts(void **state)
+static void a_fork_copies_only_what_it_splits(void **state)
 {
     (void)state;
     struct address_map map = {0}, child = {0};
@@ -201,7 +201,7 @@ int main(void)
         cmocka_unit_test(random_maps_agree_with_the_table),
         cmocka_unit_test(inherited_maps_agree_with_the_table),
         cmocka_unit_test(only_a_change_that_touches_a_tile_ends_it),
-        cmocka_unit_test(a_fork_copies_only_what_it_cuts),
+        cmocka_unit_test(a_fork_copies_only_what_it_splits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,7 +23,7 @@ static size_t pack(enum packing packing, const u8 *bytes, size_t size, u8 *packe
     return packed_size;
 }
 
-static void restores_whole_data_and_refuses_cut_data(void **state)
+static void restores_whole_data_and_refuses_truncated_data(void **state)
 {
     (void)state;
     static u8 plain[300000], packed[PACKED_ROOM];
@@ -59,7 +59,7 @@ static void refuses_a_bomb(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(restores_whole_data_and_refuses_cut_data),
+        cmocka_unit_test(restores_whole_data_and_refuses_truncated_data),
         cmocka_unit_test(refuses_a_bomb),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

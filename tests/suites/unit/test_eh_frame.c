@@ -45,7 +45,7 @@ static void skips_damaged_entries(void **state)
         "\x0c\0\0\0\xff\0\0\0\0\x20\0\0\x20\0\0\0"                     /* its CIE is nowhere */
         "\x0e\0\0\0\0\0\0\0\1zRS\0\1\x7c\x08\1\2"                      /* a CIE for signals */
         "\xff\xff\xff\xff\x09\0\0\0\0\0\0\0\x1e\0\0\0\xff\x2f\x0a\0\0" /* a long length */
-        "\x40\0\0\0\x01\0";                                            /* cut short */
+        "\x40\0\0\0\x01\0";                                            /* truncated */
     struct eh_function functions[8], *next = functions;
     eh_frame_each(READER(section, 0, 32), collect, &next);
     assert_int_equal(next - functions, 2);
@@ -61,7 +61,7 @@ static void reads_a_call_site_table(void **state)
                                "\x01\x0c"     /* 12 bytes of sites, in ULEB128 */
                                "\x10\x05\x40\x01"
                                "\x20\x05\x00\x00"
-                               "\x30\x05\x60\x80"; /* cut short */
+                               "\x30\x05\x60\x80"; /* truncated */
     static const u64 pads[][2] = {{0x1010, 0}, {0x1011, 0x5040}, {0x1015, 0x5040},
                                   {0x1016, 0}, {0x1022, 0},      {0x1032, 0}};
     for (size_t i = 0; i < COUNT_OF(pads); i++)

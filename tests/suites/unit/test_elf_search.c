@@ -178,7 +178,7 @@ static void says_why_a_file_is_of_no_use(void **state)
     expect_problem(load(toolchain_path("app.c"), NULL, NULL), PROBLEM_MISSING_CODE, "(not an ELF file)");
 }
 
-static void prefers_a_whole_file_to_a_cut_one(void **state)
+static void prefers_a_whole_file_to_a_truncated_one(void **state)
 {
     (void)state;
     begin();
@@ -251,7 +251,7 @@ int main(void)
         cmocka_unit_test(finds_by_id_in_every_place),
         cmocka_unit_test(distrusts_the_successor_of_a_deleted_file),
         cmocka_unit_test(says_why_a_file_is_of_no_use),
-        cmocka_unit_test(prefers_a_whole_file_to_a_cut_one),
+        cmocka_unit_test(prefers_a_whole_file_to_a_truncated_one),
         cmocka_unit_test(tries_the_given_and_other_paths),
         cmocka_unit_test(takes_names_from_a_debug_file_by_id),
         cmocka_unit_test(follows_a_debug_link),

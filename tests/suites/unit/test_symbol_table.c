@@ -118,7 +118,7 @@ static void gives_roles_by_any_alias(void **state)
     }
 }
 
-static void links_cold_parts(void **state)
+static void links_cold_symbols(void **state)
 {
     (void)state;
     BUILD(SIZED(1, 1, "f.cold", .unit = 1), SIZED(2, 1, "f.cold.12", .unit = 2),
@@ -126,8 +126,8 @@ static void links_cold_parts(void **state)
           SIZED(6, 1, "f.colder"), SIZED(11, 1, "f", .unit = 1), SIZED(12, 1, "f", .unit = 2),
           SIZED(13, 1, "f", .binding = BINDING_GLOBAL), SIZED(14, 1, "inner", .unit = 3),
           SIZED(14, 1, "public", .binding = BINDING_GLOBAL));
-    for (u64 part = 1; part <= 4; part++)
-        assert_ptr_equal(at(part)->function, at(part + 10));
+    for (u64 cold = 1; cold <= 4; cold++)
+        assert_ptr_equal(at(cold)->function, at(cold + 10));
     for (u64 offset = 5; offset <= 14; offset++)
         if (at(offset))
             assert_ptr_equal(at(offset)->function, at(offset));
@@ -163,7 +163,7 @@ int main(void)
         cmocka_unit_test(ends_symbols_without_a_size),
         cmocka_unit_test(names_functions_that_have_no_name),
         cmocka_unit_test(gives_roles_by_any_alias),
-        cmocka_unit_test(links_cold_parts),
+        cmocka_unit_test(links_cold_symbols),
         cmocka_unit_test(agrees_with_a_plain_search_among_overlaps),
     };
     return cmocka_run_group_tests(tests, NULL, close_table);

@@ -188,7 +188,7 @@ static void without_an_anchor_the_last_code_stays(void **state)
     assert_one_problem(scene, PROBLEM_DOUBTFUL_CODE, "last code");
 }
 
-static void a_dump_of_another_run_is_refused(void **state)
+static void a_stale_dump_is_refused(void **state)
 {
     struct scene *scene = *state;
     map_cache(scene, 900 * SECOND);
@@ -239,7 +239,7 @@ static size_t count_placements(const perf_bytes *bytes, size_t size, size_t *pro
     return count;
 }
 
-static void any_cut_or_flipped_byte_is_safe(void **state)
+static void any_truncation_or_flipped_byte_is_safe(void **state)
 {
     (void)state;
     perf_bytes dump = begin_dump(1, 0, 0);
@@ -319,9 +319,9 @@ int main(void)
         SCENE_TEST(another_clock_is_aligned_with_a_doubt),
         SCENE_TEST(the_same_clock_needs_no_aligning),
         SCENE_TEST(without_an_anchor_the_last_code_stays),
-        SCENE_TEST(a_dump_of_another_run_is_refused),
+        SCENE_TEST(a_stale_dump_is_refused),
         SCENE_TEST(damage_is_named_and_the_rest_is_used),
-        cmocka_unit_test(any_cut_or_flipped_byte_is_safe),
+        cmocka_unit_test(any_truncation_or_flipped_byte_is_safe),
         cmocka_unit_test(a_header_of_another_format_is_refused),
         SCENE_TEST(a_map_gives_names_without_code),
     };

@@ -73,7 +73,7 @@ static void names_follow_fork_rename_and_exec(void **state)
     assert_int_equal(timeline_last_exec(child, 999), 200);
 }
 
-static void a_tid_has_several_lives(void **state)
+static void a_tid_can_be_used_again(void **state)
 {
     struct scene *scene = *state;
     struct perf_builder *perf = &scene->perf;
@@ -265,7 +265,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(names_follow_fork_rename_and_exec),
-        SCENE_TEST(a_tid_has_several_lives),
+        SCENE_TEST(a_tid_can_be_used_again),
         SCENE_TEST(threads_without_records_are_made),
         SCENE_TEST(wide_records_make_one_turn_a_switch),
         SCENE_TEST(plain_records_leave_gaps),

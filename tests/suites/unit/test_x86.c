@@ -67,7 +67,7 @@ static enum x86_class class_by_referee(const ZydisDecodedInstruction *known)
 static unsigned compare_one(const ZydisDecoder *referee, const u8 *bytes, size_t size, unsigned bits)
 {
     ZydisDecodedInstruction known;
-    struct x86_instruction ours = {0}, cut;
+    struct x86_instruction ours = {0}, truncated;
     bool is_decoded = x86_decode(bytes, size, bits, &ours);
     /* MVEX belongs to the first Xeon Phi, as do the branches with a VEX prefix. */
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(referee, NULL, bytes, size, &known)) ||
@@ -78,7 +78,7 @@ static unsigned compare_one(const ZydisDecoder *referee, const u8 *bytes, size_t
     bool is_direct = class == X86_JUMP || class == X86_CALL || class == X86_CONDITIONAL;
     if (is_decoded && ours.length == known.length && ours.class == class &&
         ours.displacement == (is_direct ? known.raw.imm[0].value.s : 0) &&
-        !x86_decode(bytes, known.length - 1u, bits, &cut))
+        !x86_decode(bytes, known.length - 1u, bits, &truncated))
         return known.length;
     for (size_t i = 0; i < known.length; i++)
         print_error("%02x ", bytes[i]);

@@ -114,10 +114,10 @@ void assert_code(const struct region *region, u64 address, const char *bytes, co
     assert_memory_equal(region->bytes + (address - region->start), bytes, strlen(bytes));
 }
 
-void assert_contains(const char *text, const char *part)
+void assert_contains(const char *text, const char *phrase)
 {
-    if (!text || !strstr(text, part))
-        fail_msg("\"%s\" lacks \"%s\"", text ? text : "(null)", part);
+    if (!text || !strstr(text, phrase))
+        fail_msg("\"%s\" lacks \"%s\"", text ? text : "(null)", phrase);
 }
 
 void assert_no_problem(struct scene *scene)
@@ -127,11 +127,11 @@ void assert_no_problem(struct scene *scene)
         fail_msg("%s", problems->items[0].message);
 }
 
-const struct problem *assert_one_problem(struct scene *scene, enum problem_kind kind, const char *part)
+const struct problem *assert_one_problem(struct scene *scene, enum problem_kind kind, const char *phrase)
 {
     const problem_list *problems = timeline_problems(scene->timeline);
     assert_int_equal(problems->count, 1);
     assert_int_equal(problems->items[0].kind, kind);
-    assert_contains(problems->items[0].message, part);
+    assert_contains(problems->items[0].message, phrase);
     return &problems->items[0];
 }

@@ -45,6 +45,6 @@ struct code_lease scene_code(struct scene *scene, i32 tid, u64 address, u64 mome
 /* The address must be mapped. */
 const struct symbol *region_symbol(const struct region *region, u64 address);
 void assert_code(const struct region *region, u64 address, const char *bytes, const char *symbol_name);
-void assert_contains(const char *text, const char *part);
+void assert_contains(const char *text, const char *phrase);
 void assert_no_problem(struct scene *scene);
-const struct problem *assert_one_problem(struct scene *scene, enum problem_kind kind, const char *part);
+const struct problem *assert_one_problem(struct scene *scene, enum problem_kind kind, const char *phrase);
