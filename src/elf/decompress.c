@@ -10,14 +10,19 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { MOST_GROWTH = 64, USUAL_GROWTH = 4, FREE_BYTES = 64 << 20, XZ_MOST_MEMORY = 256 << 20 };
+enum {
+    MOST_GROWTH = 64,           /* programs and their DWARF shrink by far less than this factor */
+    FREE_BYTES = 64 << 20,      /* allowed on top, since a small file may be nearly all zeros */
+    USUAL_GROWTH = 4,           /* sizes the first buffer when the result's size is not known */
+    XZ_MOST_MEMORY = 256 << 20, /* the file's header says how much to allocate; xz -9 needs 65 MiB */
+};
 
 struct output {
     u8 *bytes;
     size_t size, capacity, most;
 };
 
-/* False at the limit. */
+/* Grows the buffer if it is full. False if it may grow no further. */
 static bool make_room(struct output *output)
 {
     if (output->size < output->capacity)
@@ -31,7 +36,7 @@ static bool make_room(struct output *output)
 
 static bool decompress_deflate(const u8 *bytes, size_t size, struct output *output)
 {
-    enum { EITHER_HEADER = 32 };
+    enum { EITHER_HEADER = 32 }; /* makes zlib accept both its own header and gzip's */
     z_stream state = {.next_in = bytes};
     int code = inflateInit2(&state, MAX_WBITS + EITHER_HEADER);
     while (code == Z_OK && make_room(output)) {
@@ -71,11 +76,13 @@ static bool decompress_zstd(const u8 *bytes, size_t size, struct output *output)
     if (!state)
         mem_exhausted();
     ZSTD_inBuffer in = {bytes, size, 0};
+    /* 0 at the end of a frame, after which another may follow. */
     size_t code = 1;
     while (!ZSTD_isError(code) && (code || in.pos < size) && make_room(output)) {
         ZSTD_outBuffer out = {output->bytes, output->capacity, output->size};
         code = ZSTD_decompressStream(state, &out, &in);
         output->size = out.pos;
+        /* With no input left and room to spare, nothing more can come. */
         if (in.pos == size && out.pos < out.size)
             break;
     }
@@ -100,7 +107,7 @@ u8 *decompress(enum packing packing, const u8 *bytes, size_t size, size_t *unpac
 {
     struct output output = {.most = min_u64(FREE_BYTES + (u64)size * MOST_GROWTH, SIZE_MAX / 2)};
     bool has_guess = *unpacked_size && *unpacked_size < output.most;
-    /* The spare byte lets the library see the end of its stream. */
+    /* With a spare byte the library reaches the end of the data before the buffer is full and must grow. */
     output.capacity = (has_guess ? *unpacked_size : size * USUAL_GROWTH) + 1;
     output.bytes = mem_alloc(output.capacity, 1);
     bool is_whole = (packing == PACKING_DEFLATE && decompress_deflate(bytes, size, &output)) ||

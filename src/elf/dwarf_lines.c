@@ -5,6 +5,11 @@
 
 #include <dwarf.h>
 
+/*
+ * Limits for damaged DWARF, which may nest without end or have ranges that all overlap. MOST_DEPTH bounds the
+ * recursion over DIEs (DWARF's tree nodes). The other two make a budget of work, in DIEs, ranges and requests
+ * visited: sound DWARF needs a few visits for each DIE, and a few for each request at each level of inlining.
+ */
 enum { MOST_DEPTH = 256, WORK_PER_BYTE = 16, WORK_PER_REQUEST = 4 * MOST_DEPTH };
 
 struct reading {
@@ -21,23 +26,25 @@ struct reading {
     size_t file_count;
 };
 
+/* A cached absolute name, so that each file's is built once and not for every line. */
 struct file_name {
     const char *relative, *compiled_in; /* the key: libdw's own pointers */
     const char *whole;
 };
 
+/* False once the budget is used up. Lookups then end early, with what they have found. */
 static bool spend_work(struct reading *reading)
 {
     return reading->work_left && reading->work_left--;
 }
 
-/* `address` is not 0. */
+/* The first request at or above `address`, which must not be 0. */
 static struct line_request *first_from(const struct reading *reading, u64 address)
 {
     return reading->requests + COUNT_UP_TO(reading->requests, reading->count, address, address - 1);
 }
 
-/* The requests within a DIE's address ranges, one at a time. */
+/* An iterator over the requests that lie in a DIE's address ranges. Start it with only `die` set. */
 struct coverage {
     Dwarf_Die *die;
     ptrdiff_t next_range;
@@ -45,7 +52,7 @@ struct coverage {
     struct line_request *next;
 };
 
-/* Linkers leave the ranges of the functions that they discard at one of these addresses. */
+/* A linker that discards a function leaves its DWARF behind, with address 0 or 1. */
 static bool is_discarded(u64 start)
 {
     return start <= 1;
@@ -69,6 +76,7 @@ static struct line_request *next_covered(struct reading *reading, struct coverag
 
 /* ---- Which unit holds each address ---- */
 
+/* Uses .debug_aranges, the quick way. Returns how many requests got a unit. */
 static size_t place_by_index(struct reading *reading)
 {
     Dwarf_Aranges *index;
@@ -92,7 +100,7 @@ static size_t place_by_index(struct reading *reading)
     return placed;
 }
 
-/* Clang writes no .debug_aranges, so each unit's first DIE has to be asked. */
+/* The slow way, for units that .debug_aranges leaves out, as it does clang's: asks each for its ranges. */
 static void place_by_units(struct reading *reading)
 {
     Dwarf_Die die;
@@ -142,7 +150,10 @@ static u64 number_in(Dwarf_Die *die, unsigned name, u64 otherwise)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : otherwise;
 }
 
-/* `outer` holds the function that it was inlined in, and where that one was. */
+/*
+ * The line that calls an inlined function. `outer` has the calling function, and where that was inlined in
+ * turn.
+ */
 static struct source_line *make_call_site(struct reading *reading, Dwarf_Die *inlined,
                                           const struct source_line *outer)
 {
@@ -155,8 +166,9 @@ static struct source_line *make_call_site(struct reading *reading, Dwarf_Die *in
 }
 
 /*
- * Gives the function's addresses to it; the ones inlined in it take theirs later. `outer` is NULL unless it
- * is inlined itself. False if it has none of them, and else `scope` holds what they were given.
+ * Assigns the requests within a function to it, and stores that answer in `scope` too. The functions inlined
+ * in it are visited later and overwrite their share, so the innermost wins. `outer` is NULL unless this one
+ * is inlined itself. False if no request lies in it.
  */
 static bool enter_function(struct reading *reading, Dwarf_Die *die, const struct source_line *outer,
                            struct source_line *scope)
@@ -172,7 +184,10 @@ static bool enter_function(struct reading *reading, Dwarf_Die *die, const struct
     return true;
 }
 
-/* Unwanted functions are searched too: the methods of their lambdas and local classes lie within. */
+/*
+ * Visits every function below `parent`. It descends even into a function that holds no request, because the
+ * methods of its lambdas and local classes are nested in it while their code lies elsewhere.
+ */
 static void walk_children(struct reading *reading, Dwarf_Die *parent, const struct source_line *outer,
                           unsigned depth)
 {
@@ -236,6 +251,7 @@ static int compare_requests(const void *a, const void *b)
     return order ? order : compare_u64(first->address, second->address);
 }
 
+/* By unit, then address. They are often in order already. */
 static void sort_requests(struct line_request *requests, size_t count)
 {
     for (size_t i = 1; i < count; i++) {

@@ -1,4 +1,7 @@
-/* The lines and inlined functions of a set of addresses, from the compilation units that hold them. */
+/*
+ * Finds the source lines and inlined functions of many addresses at once. Only the compilation units that
+ * hold them are read, each once, and the work is bounded even if the DWARF is damaged.
+ */
 #pragma once
 
 #include "base/memory.h"
@@ -6,11 +9,14 @@
 #include "elf/source_line.h"
 
 struct line_request {
-    u64 address;
-    struct source_line *line; /* comes zeroed, and stays so if nothing is known */
-    u64 unit;                 /* 0 on entry */
+    u64 address;              /* as linked */
+    struct source_line *line; /* the answer: zero on entry, and left so if nothing is known */
+    u64 unit;                 /* 0 on entry; used for the offset of the compilation unit */
 };
 
-/* Reorders the requests. `dwarf_size`, in bytes, bounds the work that damaged DWARF can cause. */
+/*
+ * Reorders the requests. `dwarf_size`, in bytes, sets the bound on the work. File names and the lines of
+ * inlining calls are put in `arena`.
+ */
 void dwarf_lines_find(Dwarf *dwarf, u64 dwarf_size, struct line_request *requests, size_t count,
                       struct arena *arena);

@@ -8,7 +8,10 @@
 
 enum { LONGEST_NAME = 24, COMPRESS_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */ };
 
-/* The string table of the ELF file that libdw is shown. Its own name is last. */
+/*
+ * The sections to keep. The array doubles as the string table of the made-up ELF file, so its rows have one
+ * size and that table's own name comes last.
+ */
 static const char names[][LONGEST_NAME] = {
     ".debug_info",     ".debug_abbrev",   ".debug_aranges",     ".debug_line",
     ".debug_line_str", ".debug_str",      ".debug_str_offsets", ".debug_addr",
@@ -20,7 +23,7 @@ enum { DWARF_SECTION_COUNT = COUNT_OF(names) - 1 };
 struct contents {
     const u8 *bytes;
     size_t size;
-    u8 *owned;
+    u8 *owned; /* `bytes`, if they are a copy that must be freed */
 };
 
 struct dwarf_sections {
@@ -28,7 +31,7 @@ struct dwarf_sections {
     struct contents contents[DWARF_SECTION_COUNT];
 };
 
-/* Before ELF had a flag for compression, a z in the name said so. */
+/* Also tries ".zdebug_info" for ".debug_info": that is how older tools mark a compressed section. */
 static const struct elf_section *find_section(const struct elf_file *file, const char *name)
 {
     const struct elf_section *section = elf_file_section(file, name);
@@ -51,6 +54,7 @@ static struct contents read_contents(const struct elf_file *file, const struct e
     enum packing packing = PACKING_DEFLATE;
     size_t size;
     if (section->flags & SHF_COMPRESSED) {
+        /* In a 64-bit file the type is followed by 32 bits of padding, which the cast drops. */
         if ((u32)cursor_elf_word(&cursor, file->bits) == COMPRESS_ZSTD)
             packing = PACKING_ZSTD;
         size = cursor_elf_word(&cursor, file->bits);
@@ -66,6 +70,10 @@ static struct contents read_contents(const struct elf_file *file, const struct e
     return (struct contents){bytes, bytes ? size : 0, bytes};
 }
 
+/*
+ * In a relocatable file, DWARF's addresses and its references between sections are left for the linker to
+ * fill in. This does so as if each loaded section lay at its offset in `layout`.
+ */
 static void apply_relocations(const struct elf_file *file, const struct elf_file *layout,
                               const struct elf_section *relocations, struct contents *contents)
 {
@@ -132,7 +140,10 @@ u64 dwarf_sections_size(const struct dwarf_sections *sections)
     return size;
 }
 
-/* An ELF file with all the sections, each of them empty. DWARF states its own address size. */
+/*
+ * The made-up ELF file. Its sections are empty until dwarf_handle_open() points them at the shared bytes. It
+ * can be 64-bit for any program, since DWARF states its own address size.
+ */
 struct empty_file {
     Elf64_Ehdr header;
     Elf64_Shdr sections[1 + COUNT_OF(names)];

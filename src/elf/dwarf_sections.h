@@ -1,7 +1,8 @@
 /*
- * The DWARF sections that source lines need, inflated once and then shared by any number of libdw handles.
- * Left to itself libdw would inflate every section for each handle, and open other files by the names in
- * them.
+ * The DWARF sections that source lines need, decompressed once and then shared by any number of libdw
+ * handles, one for each thread. Left to itself libdw would decompress every section for each handle, and open
+ * other files by the names in them. So it is never shown the real file, only a made-up one with these
+ * sections.
  */
 #pragma once
 
@@ -9,17 +10,22 @@
 
 #include <elfutils/libdw.h>
 
+/* Whether the file has DWARF that can be read here. */
 bool dwarf_is_in(const struct elf_file *file);
 
 /*
- * The file must outlive the result. `layout` is the same file or the one it is a debug file of: if they are
- * relocatable, the addresses in the result are offsets in `layout`. A damaged section is left out.
+ * The file must outlive the result. `layout` is the file with the code: `file` itself, or the one whose debug
+ * file it is. If they are relocatable, as kernel modules are, the addresses in the result are offsets in
+ * `layout`. A damaged section is left out.
  */
 struct dwarf_sections *dwarf_sections_open(const struct elf_file *file, const struct elf_file *layout);
 void dwarf_sections_close(struct dwarf_sections *sections);
 u64 dwarf_sections_size(const struct dwarf_sections *sections);
 
-/* For one thread. The strings that it yields, but for file names, live as long as the sections. */
+/*
+ * libdw's view of the sections, for one thread. The strings that it yields live as long as the sections,
+ * except file names, which go with the handle.
+ */
 struct dwarf_handle {
     Dwarf *dwarf; /* NULL if libdw refuses the sections */
     Elf *elf;

@@ -3,10 +3,11 @@
 #include "base/memory.h"
 #include "elf/eh_pointer.h"
 
+/* Both follow from the calls of add_section() in elf_dynamic_make_sections(). */
 enum { DYNSTR_INDEX = 1, MOST_SECTIONS = 8 };
 
 struct dynamic_tags {
-    u64 values[DT_JMPREL + 1];
+    u64 values[DT_JMPREL + 1]; /* by tag; 0 if absent */
     u64 gnu_hash;
 };
 
@@ -24,7 +25,11 @@ static struct dynamic_tags read_tags(const struct elf_file *file, u64 address)
     return tags;
 }
 
-/* The last symbol is the one that ends the chain which starts last. */
+/*
+ * No tag gives the number of dynamic symbols, and a GNU hash table only implies it. Each bucket holds the
+ * first symbol of a chain, and a set low bit marks a chain's end. The last symbol ends the chain that starts
+ * last.
+ */
 static u64 count_by_gnu_hash(const struct elf_file *file, u64 address)
 {
     struct cursor cursor = elf_file_cursor_at(file, address);
@@ -51,6 +56,7 @@ static u64 count_symbols(const struct elf_file *file, const struct dynamic_tags 
     return tags->gnu_hash ? count_by_gnu_hash(file, tags->gnu_hash) : 0;
 }
 
+/* The address of .eh_frame, from .eh_frame_hdr; 0 if that is damaged. */
 static u64 find_eh_frame(const struct elf_file *file, u64 header_address)
 {
     struct eh_reader reader = {elf_file_cursor_at(file, header_address), header_address, file->bits};
@@ -60,7 +66,10 @@ static u64 find_eh_frame(const struct elf_file *file, u64 header_address)
     return version == 1 && !reader.cursor.failed ? address : 0;
 }
 
-/* The size is cut to what the segment holds. */
+/*
+ * The size is limited to what the segment holds. A section that is absent becomes a nameless empty one, so
+ * that the indexes of the others stay fixed.
+ */
 static void add_section(struct elf_file *file, const char *name, u32 type, u64 address, u64 size)
 {
     struct cursor cursor = elf_file_cursor_at(file, address);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+/* The augmentation is a string with a letter for each optional field of a CIE. Real ones are like "zPLR". */
 enum { LONGEST_AUGMENTATION = 8 };
 
 /* What a CIE says about how to read its FDEs. */
@@ -11,7 +12,7 @@ struct cie {
     u8 code_encoding, lsda_encoding;
 };
 
-/* Steps over one CIE or FDE and returns its contents. The entry that ends the section is empty. */
+/* Skips one CIE or FDE and returns its contents. The entry that ends the section is empty. */
 static struct eh_reader read_entry(struct eh_reader *eh_frame)
 {
     u64 size = cursor_u32(&eh_frame->cursor);
@@ -66,7 +67,10 @@ static bool read_fde(struct eh_reader *entry, const struct cie *cie, struct eh_f
     function->lsda = 0;
     if (cie->has_augmentation_data && eh_read_uleb(entry))
         function->lsda = eh_read_pointer(entry, cie->lsda_encoding);
-    /* A signal trampoline claims the byte before it too, as unwinders look just before a return address. */
+    /*
+     * The FDE of a signal trampoline begins one byte before its aligned code, because unwinders look up the
+     * byte before a return address. That byte is not the function's.
+     */
     if (cie->is_signal_frame && function->start % 8 == 7)
         function->start++;
     return !entry->cursor.failed && function->start && function->start < function->end;
@@ -101,6 +105,7 @@ u64 lsda_landing_pad(struct eh_reader lsda, u64 function_start, u64 return_addre
     encoding = cursor_u8(&lsda.cursor);
     struct eh_reader sites = eh_read_slice(&lsda, eh_read_uleb(&lsda));
 
+    /* The call's last byte: the return address itself may already be in the next call site. */
     u64 within = return_address - 1 - function_start;
     while (cursor_left(&sites.cursor)) {
         u64 start = eh_read_number(&sites, encoding);

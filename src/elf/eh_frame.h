@@ -1,4 +1,11 @@
-/* What exception tables say about functions: their bounds, and where exceptions land in them. */
+/*
+ * What exception tables say about functions: their bounds, which even a stripped program keeps, and where
+ * exceptions land in them.
+ *
+ * .eh_frame has an FDE for each function, and CIEs with what many FDEs share. An FDE may point to an LSDA,
+ * the function's table of calls and their "landing pads": the code at which it resumes, to catch or clean up,
+ * when such a call throws.
+ */
 #pragma once
 
 #include "elf/eh_pointer.h"

@@ -1,4 +1,7 @@
-/* The encodings of numbers and pointers in .eh_frame, its header and LSDAs. A bad one fails the cursor. */
+/*
+ * Reads numbers and pointers as .eh_frame, its header and LSDAs encode them. A bad encoding fails the cursor,
+ * as a read past the end does, so a caller need check only once, after its last read.
+ */
 #pragma once
 
 #include "base/cursor.h"
@@ -17,5 +20,5 @@ u64 eh_read_pointer(struct eh_reader *reader, u8 encoding);
 /* As eh_read_pointer(), but ignores what the value is relative to. */
 u64 eh_read_number(struct eh_reader *reader, u8 encoding);
 
-/* Steps over `size` bytes and returns a reader for them alone. */
+/* Skips `size` bytes and returns a reader for them alone. */
 struct eh_reader eh_read_slice(struct eh_reader *reader, u64 size);

@@ -1,7 +1,8 @@
 /*
- * An open ELF file of any class and architecture: its headers, read once through libelf and checked against
- * its size. It never changes, so any thread may read it. One packed with gzip, xz or zstd, as kernel modules
- * are, is unpacked into memory.
+ * An ELF file as open.h has read it, and lookups in it. Its segments and sections were checked against its
+ * size, so their bytes are safe to read. It never changes, so any thread may use it.
+ *
+ * An "address" here is one that the linker assigned, before the file is mapped anywhere.
  */
 #pragma once
 
@@ -14,8 +15,8 @@
 /* A PT_LOAD. */
 struct elf_segment {
     u64 address, memory_size;
-    u64 offset, file_size; /* cut to what the file holds */
-    u64 whole_size;        /* what `file_size` is in a file that is neither cut nor a debug file */
+    u64 offset, file_size; /* the size is limited to what the file holds */
+    u64 whole_size;        /* what `file_size` would be, were the file neither truncated nor a debug file */
     bool is_executable;
 };
 
@@ -30,7 +31,7 @@ struct elf_section {
 struct elf_symbol_data {
     Elf_Data *symbols;
     size_t count;
-    const char *names; /* the last byte is a NUL */
+    const char *names; /* ends with a NUL, so any offset below `names_size` gives a whole string */
     size_t names_size;
 };
 
@@ -42,16 +43,17 @@ struct elf_file {
     u8 bits;           /* of its class: 32 or 64 */
     bool is_big_endian;
     bool is_truncated; /* it ends before one of its segments does */
-    bool has_code;     /* it is for x86, and not just the debug half of a program */
+    bool has_code;     /* it is for x86, and not merely a debug file */
     struct build_id build_id;
     struct elf_segment *segments; /* by address */
     size_t segment_count;
-    /* By index. A file without any is given those that its program headers lead to (elf_dynamic.h). */
+    /* By index. A file without section headers has made-up ones; see dynamic.h. */
     struct elf_section *sections;
     size_t section_count;
     bool has_section_headers;
     struct elf_symbol_data symtab, dynsym;
 
+    /* What elf_file_close() releases. */
     Elf *elf;
     struct mapped_file mapping;
     u8 *unpacked;
@@ -76,12 +78,13 @@ struct cursor elf_file_cursor_at(const struct elf_file *file, u64 address);
 /* False if there is no such symbol. One without a readable name has an empty one. */
 bool elf_symbol_read(const struct elf_symbol_data *table, u64 index, GElf_Sym *symbol, const char **name);
 
-/* An address or size as wide as the class says. */
+/* Reads an address or size: 4 bytes in a 32-bit file, 8 in a 64-bit one. */
 static inline u64 cursor_elf_word(struct cursor *cursor, unsigned bits)
 {
     return bits == 64 ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
+/* Empty if `section` is NULL or the file does not hold its bytes. */
 static inline struct cursor elf_section_cursor(const struct elf_section *section)
 {
     return section && section->bytes ? cursor_over(section->bytes, section->size) : cursor_over(NULL, 0);

@@ -11,7 +11,7 @@
 /* Notes may overlap, so without a limit a small file could make the search for its build-id long. */
 enum { MOST_NOTE_AREAS = 16 };
 
-/* What the program headers tell besides the segments. */
+/* What is learnt on the way through the headers, and needed only while the file is being opened. */
 struct extras {
     u64 dynamic_address, eh_frame_header_address, page_size;
     unsigned note_areas;
@@ -22,7 +22,10 @@ static void start_libelf(void)
     elf_version(EV_CURRENT);
 }
 
-/* libelf does not publish its error numbers, but malloc() leaves errno. */
+/*
+ * Ends the program if a libelf call failed for lack of memory, which must not pass for a damaged file. libelf
+ * does not publish its error numbers, but malloc() leaves errno set.
+ */
 static void *unless_exhausted(void *result)
 {
     if (!result)
@@ -42,6 +45,7 @@ static Elf_Data *data_at(const struct elf_file *file, u64 offset, u64 size, Elf_
     return unless_exhausted(elf_getdata_rawchunk(file->elf, (i64)offset, size, type));
 }
 
+/* Looks for the build-id, unless it is known already. */
 static void read_notes(struct elf_file *file, struct extras *extras, u64 offset, u64 size, u64 alignment)
 {
     if (file->build_id.size || extras->note_areas++ >= MOST_NOTE_AREAS)
@@ -149,6 +153,7 @@ static void read_segments(struct elf_file *file, struct extras *extras)
     qsort(file->segments, file->segment_count, sizeof *file->segments, compare_segments);
 }
 
+/* A debug file keeps the headers of the program's code sections, but none of their bytes. */
 static bool is_debug_only(const struct elf_file *file)
 {
     bool has_text = false;
@@ -163,8 +168,10 @@ static bool is_debug_only(const struct elf_file *file)
 }
 
 /*
- * objcopy forgets where the segments were when it makes a debug file. Linkers put each at the first free
- * offset that agrees with its address modulo the page size, and put nothing with a .bss before the code.
+ * A debug file's program headers no longer say where the segments were in the program, yet mappings refer to
+ * those offsets. They can be worked out: linkers put each segment at the first free offset that agrees with
+ * its address modulo the page size. A segment is taken to be as large in the file as in memory, which is
+ * wrong only from the one with .bss on, and that follows the code.
  */
 static void restore_segment_offsets(struct elf_file *file, u64 page_size)
 {

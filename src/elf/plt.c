@@ -3,6 +3,7 @@
 #include "base/vec.h"
 #include "x86/instruction.h"
 
+/* An entry has 16 bytes, or 8 if it is only a jump. A longer function name is shortened to LONGEST_NAME. */
 enum { SHORT_ENTRY_SIZE = 8, ENTRY_SIZE = 16, LONGEST_NAME = 4096 };
 
 struct relocation {
@@ -18,11 +19,17 @@ struct plt_namer {
     const struct elf_section *lazy_relocations;
     VEC(struct relocation) by_slot;
     u64 got; /* what %ebx holds in 32-bit position-independent code */
-    /* Entries can share a name and ranges can overlap, so both are held to the size of the file. */
+    /*
+     * Budgets in proportion to the file's size. In a damaged file many entries could copy one long name, or
+     * many ranges cover the same code.
+     */
     u64 name_bytes_left, code_bytes_left;
 };
 
-/* What the code of one entry does. */
+/*
+ * What the code of one entry does: it jumps through a slot, pushes its relocation's index for the lazy
+ * binder, or both. The header pushes GOT[1] instead.
+ */
 struct entry {
     bool is_header, has_slot, has_index;
     u64 slot;
@@ -44,6 +51,7 @@ static bool read_relocation(const struct elf_file *file, const struct elf_sectio
     u64 info = cursor_elf_word(&cursor, file->bits);
     relocation->symbol = (u32)(file->bits == 64 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
     relocation->type = (u32)(file->bits == 64 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
+    /* Without an addend in the relocation, the slot itself holds it. */
     struct cursor addend = section->type == SHT_RELA ? cursor : elf_file_cursor_at(file, relocation->slot);
     relocation->addend = cursor_elf_word(&addend, file->bits);
     return !cursor.failed;
@@ -59,7 +67,7 @@ static const struct elf_section *add_relocations(struct plt_namer *namer, const 
     const struct elf_file *file = namer->file;
     const struct elf_section *section = elf_file_section(file, name);
     struct relocation relocation;
-    /* The two architectures number the first two types alike. */
+    /* i386 has the same numbers as x86-64 for JUMP_SLOT and GLOB_DAT. */
     for (u64 at = 0; section && read_relocation(file, section, at, &relocation);
          at += relocation_size(file, section))
         if (relocation.type == R_X86_64_JUMP_SLOT || relocation.type == R_X86_64_GLOB_DAT ||
@@ -98,7 +106,9 @@ void plt_namer_close(struct plt_namer *namer)
     free(namer);
 }
 
-/* `code` is the instruction past its prefix, and `end` the address after it. */
+/*
+ * Notes what one instruction does. `code` begins after any BND prefix, and `end` is the next one's address.
+ */
 static void read_instruction(const struct plt_namer *namer, const u8 *code, size_t size, u64 end,
                              struct entry *entry)
 {
@@ -186,7 +196,10 @@ static void add_stub(const struct plt_namer *namer, const u8 *bytes, size_t size
         &(struct symbol_entry){.start = start, .size = size, .name = name, .binding = BINDING_GLOBAL});
 }
 
-/* An entry that is only a jump and its padding may be short. */
+/*
+ * An entry is short if its jump ends within 8 bytes and padding (NOP or INT3) fills the rest of them. A push
+ * after the jump shows a full one, whatever its eighth byte is.
+ */
 static size_t entry_size_of(const struct entry *entry, const u8 *bytes, size_t size)
 {
     bool is_short = size >= SHORT_ENTRY_SIZE && entry->has_slot && !entry->is_header &&

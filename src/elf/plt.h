@@ -1,7 +1,7 @@
 /*
- * Names for the stubs in the PLTs of an x86 file: "puts@plt" for each entry and for its lazy part, ".plt" for
- * the header. An entry is known by its code and the relocation of the slot it jumps through, not by its
- * number, so the layouts of all common linkers work.
+ * Names the stubs in the PLTs of an x86 file, which have no symbols: "puts@plt" for each entry and for the
+ * code that binds it lazily, ".plt" for the header. An entry is known by its code and by the relocation of
+ * the GOT slot that it jumps through, not by its position, so the layouts of all common linkers work.
  */
 #pragma once
 
@@ -23,7 +23,11 @@ struct plt_namer *plt_namer_open(struct symbol_sink sink, const struct elf_file 
                                  struct ifunc_names ifuncs, struct arena *arena);
 void plt_namer_close(struct plt_namer *namer);
 
+/* Names the entries of every section that is called like a PLT. */
 void plt_name_sections(struct plt_namer *namer);
 
-/* For a file without section headers: names the entries of a function of .eh_frame, if it is a PLT. */
+/*
+ * For a file without section headers, where only .eh_frame shows that a range is code of its own: names the
+ * entries in that range, if it begins like a PLT.
+ */
 void plt_name_if_found(struct plt_namer *namer, u64 address, u64 size);

@@ -9,13 +9,13 @@
 enum symbol_binding { BINDING_LOCAL, BINDING_GLOBAL, BINDING_WEAK };
 
 struct symbol_entry {
-    u64 start;
-    u64 size;         /* 0 if unknown */
-    u64 limit;        /* how far it may reach if it has no size; 0 for a page, should nothing follow it */
-    const char *name; /* not copied; NULL gives "libfoo.so+0x1a40", unless it starts inside another */
-    u32 unit;         /* local symbols of one source file share a number; 0 if unknown */
-    u8 binding;       /* enum symbol_binding */
-    bool is_label;    /* not declared a function: without a size, it does not count inside one */
+    u64 start;             /* an offset in the image */
+    u64 size;              /* 0 if unknown */
+    u64 limit;             /* the offset at which it must end if it has no size; 0 if unknown */
+    const char *name;      /* not copied; NULL if only the bounds are known */
+    u32 unit;              /* local symbols of one source file share a number; 0 if unknown */
+    u8 binding;            /* enum symbol_binding */
+    bool is_label;         /* not declared a function; without a size it is ignored inside one */
     bool is_second_choice; /* any other name for its start is better */
 };
 

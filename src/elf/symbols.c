@@ -18,7 +18,11 @@ static bool is_function(const GElf_Sym *symbol)
     return GELF_ST_TYPE(symbol->st_info) == STT_FUNC || GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
 }
 
-/* Hidden labels are annobin's markers; those with a $ tell what kind of bytes follow on Arm and RISC-V. */
+/*
+ * Whether an untyped symbol names code, as those of hand-written assembly do. Two kinds do not: hidden ones,
+ * which the annobin plugin scatters as markers, and those with a $, which on Arm and RISC-V tell what kind of
+ * bytes follow.
+ */
 static bool is_code_label(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
 {
     const struct elf_section *section = section_of(file, symbol);
@@ -42,6 +46,7 @@ static bool place_in_section(const struct reading *reading, const GElf_Sym *symb
 static bool place_in_segment(const struct reading *reading, const GElf_Sym *symbol,
                              struct symbol_entry *entry)
 {
+    /* On 32-bit Arm, the low bit of a function's value tells its instruction set. */
     bool has_thumb_bit = reading->names->machine == EM_ARM && is_function(symbol);
     u64 address = symbol->st_value & ~(u64)has_thumb_bit;
     const struct elf_segment *segment = elf_file_segment_at(reading->layout, address);
@@ -70,7 +75,10 @@ static bool is_wanted(const struct reading *reading, const GElf_Sym *symbol, con
            (is_function(symbol) || is_code_label(reading->names, symbol, name)) && name[0];
 }
 
-/* `versions` has a word for each symbol, or is NULL. */
+/*
+ * `versions` is .gnu.version, which has 16 bits for each symbol; or NULL. A hidden version is kept only for
+ * programs that were linked against an older library.
+ */
 static void add_table(const struct reading *reading, const struct elf_symbol_data *data,
                       const struct elf_section *versions)
 {
@@ -81,6 +89,7 @@ static void add_table(const struct reading *reading, const struct elf_symbol_dat
     const char *name;
     for (size_t i = 0; elf_symbol_read(data, i, &symbol, &name); i++) {
         bool is_for_old_programs = cursor_u16(&next_version) & VERSION_IS_HIDDEN;
+        /* The local symbols of each source file follow one that names the file. */
         if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
             unit++;
         if (!is_wanted(reading, &symbol, name))

@@ -1,12 +1,15 @@
-/* The symbols of an ELF file: .symtab and .dynsym, or without sections what PT_DYNAMIC leads to. */
+/*
+ * Reads the functions of an ELF file from .symtab and .dynsym, and turns their addresses into file offsets. A
+ * symbol that lies outside the file's segments is left out.
+ */
 #pragma once
 
 #include "elf/file.h"
 #include "elf/symbol_entry.h"
 
 /*
- * Adds the functions and code labels of `names`, at their offsets in `layout`. That is the same file, or the
- * one that `names` is a debug file of. The names stay in `names`.
+ * Gives the sink the functions and code labels of `names`, at their offsets in `layout`. That is the file
+ * with the code: `names` itself, or the one whose debug file it is. The strings live as long as `names`.
  */
 void elf_symbols_add(struct symbol_sink sink, const struct elf_file *names, const struct elf_file *layout);
 

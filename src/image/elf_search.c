@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <zlib.h>
 
-/* How much use a file is. The search ends at the first that is as good as can be. */
+/* How useful a file is. A search keeps the best so far, and ends at the first that is WORTH_ALL. */
 enum worth { WORTH_NOTHING, WORTH_NAMES, WORTH_SOME_CODE, WORTH_ALL };
 
 struct search {
@@ -22,7 +22,7 @@ struct search {
     struct elf_file *best;
     enum worth best_worth;
     path_list tried;
-    char *wrong_file; /* what is wrong with the first one that has another build-id */
+    char *wrong_file; /* describes the first file that had another build-id, for the message */
 };
 
 static bool is_given(const char *text)
@@ -63,7 +63,10 @@ path_list search_cache_dirs(const struct search_places *places, bool with_home)
     return dirs;
 }
 
-/* As in perf, --symfs says where names and lines come from. Code is taken from wherever its build-id is. */
+/*
+ * Whether this machine's ~/.debug and /usr/lib/debug are searched. For debug files --symfs rules them out, as
+ * it does in perf. For code it does not: any file with the right build-id will do.
+ */
 static bool looks_on_this_machine(const struct search *search)
 {
     return !search->stripped || !is_given(search->places->symfs);
@@ -85,6 +88,7 @@ static path_list debug_dirs(const struct search *search)
 
 /* ---- Trying places ---- */
 
+/* Keeps the file if it is the best so far, and closes the loser. */
 static void consider(struct search *search, struct elf_file *file)
 {
     enum worth worth = WORTH_NOTHING;
@@ -102,7 +106,9 @@ static void consider(struct search *search, struct elf_file *file)
     search->best_worth = worth;
 }
 
-/* Places that are many are listed for the user by their folder alone, through UNLISTED. */
+/*
+ * Whether a path appears in the message of a failed search. A cache has many, and only its folder is listed.
+ */
 enum listing { UNLISTED, LISTED };
 
 PRINTF_LIKE(3, 4) static void try_path(struct search *search, enum listing listing, const char *format, ...)
@@ -116,6 +122,7 @@ PRINTF_LIKE(3, 4) static void try_path(struct search *search, enum listing listi
     struct error error;
     struct elf_file *file = elf_file_open(path, &error);
     size_t length = strlen(path);
+    /* A failure other than absence is worth telling. Its message begins with the path and ": ". */
     bool has_cause = !file && errno != ENOENT && errno != ENOTDIR && strlen(error.message) > length + 2;
     if (listing == LISTED)
         VEC_PUSH(&search->tried,
@@ -125,14 +132,14 @@ PRINTF_LIKE(3, 4) static void try_path(struct search *search, enum listing listi
     free(path);
 }
 
-/* `path` may be NULL. */
+/* Tries one build-id cache. `path` is the recorded one, or NULL. */
 static void try_cache(struct search *search, const char *dir, const char *hex, const char *path)
 {
     /* An entry is a folder, or in old caches the file itself. */
     static const char *const members[] = {"/elf", "/vdso", "", "/debug"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         try_path(search, UNLISTED, "%s/.build-id/%.2s/%s%s", dir, hex, hex + 2, members[i]);
-        /* That is a link to this, and copying a cache can lose links. */
+        /* The entry under .build-id is only a link to this one, and copying a cache can lose links. */
         if (path)
             try_path(search, UNLISTED, "%s/%s/%s%s", dir, path + (path[0] == '/'), hex, members[i]);
     }
@@ -171,6 +178,7 @@ static void try_by_build_id(struct search *search, const char *path)
     path_list_free(&dirs);
 }
 
+/* Tries a path of the recorded machine: under a guest's root or --symfs, or as it is if neither is given. */
 static void try_by_path(struct search *search, const char *recorded)
 {
     if (recorded[0] != '/')
@@ -178,7 +186,10 @@ static void try_by_path(struct search *search, const char *recorded)
     const char *symfs = search->places->symfs, *root_dir = search->root_dir;
     int length = (int)path_length_undeleted(recorded);
     bool can_prove = is_known(&search->build_id);
-    /* What now stands where a file was deleted is most likely its next version. */
+    /*
+     * A file at the path of a deleted one is most likely its next version, unless a build-id proves
+     * otherwise.
+     */
     bool is_live_path_good = can_prove || !recorded[length];
     if (is_given(root_dir) && is_given(symfs))
         try_path(search, LISTED, "%s/%s%.*s", symfs, root_dir + (root_dir[0] == '/'), length, recorded);
@@ -195,7 +206,10 @@ static void try_by_path(struct search *search, const char *recorded)
         try_path(search, LISTED, "%.*s", length, recorded);
 }
 
-/* Nobody said that this machine's own file is the one, so it is no fault if it is not. */
+/*
+ * The last resort when the files should be elsewhere: this machine's own file, if its build-id matches. It is
+ * not expected to, so a mismatch is not reported.
+ */
 static void try_own_file(struct search *search, const char *path)
 {
     bool is_elsewhere = is_given(search->places->symfs) || is_given(search->root_dir);
@@ -305,6 +319,7 @@ static enum worth judge_debug(const struct search *search, const struct elf_file
     return dwarf_is_in(file) || dwarf_is_in(stripped) ? WORTH_ALL : WORTH_NAMES;
 }
 
+/* .gnu_debuglink holds the name of the debug file, padding to a multiple of 4 bytes, and the file's CRC. */
 static void try_debug_link(struct search *search, const char *path)
 {
     const struct elf_file *file = search->stripped;

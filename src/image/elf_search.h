@@ -1,6 +1,7 @@
 /*
- * Finding the file that a recording means. A file with another build-id than the one wanted is never taken,
- * and a place that a path alone does not vouch for is tried only if there is a build-id to prove the file by.
+ * Finds the ELF file that a recording names, and its debug files. A file with another build-id than the one
+ * wanted is never taken. Without a build-id nothing can prove a file right, so only the places where it ought
+ * to be are tried. A search that fails says where it looked and what the user can do.
  */
 #pragma once
 
@@ -12,15 +13,18 @@ struct wanted_elf {
     /* As recorded. One that does not begin with '/', such as "[vdso]", only names the file in messages. */
     const char *path;
     struct build_id build_id;
-    const char *root_dir; /* a guest's files; or NULL */
-    /* Optional lists that end with NULL: paths to try first, just as they are; and others like `path`. */
+    const char *root_dir; /* the folder with a guest's files; or NULL */
+    /*
+     * Optional lists that end with NULL. `given_paths` come from the user and are tried first, as they are.
+     * `other_paths` are on the recorded machine, and are sought as `path` is.
+     */
     const char *const *given_paths, *const *other_paths;
 };
 
 struct search_result {
-    struct elf_file *file; /* the caller's; NULL, or without code, if there is a problem */
+    struct elf_file *file; /* for the caller to close; NULL, or without code, if there is a problem */
     enum problem_kind problem;
-    char *problem_text; /* the caller's */
+    char *problem_text; /* for the caller to free */
     const char *remedy;
 };
 
@@ -33,15 +37,18 @@ struct search_result elf_search(const struct search_places *places, const struct
 struct elf_file *elf_search_debug(const struct search_places *places, const struct elf_file *file,
                                   const char *path, const char *root_dir);
 
-/* The file that holds what dwz moved out of `file`, by .gnu_debugaltlink; NULL if there is none. */
+/*
+ * The dwz tool moves DWARF that many files have in common into one more. This finds that one, by the
+ * .gnu_debugaltlink of `file`; NULL if there is none.
+ */
 struct elf_file *elf_search_shared_debug(const struct search_places *places, const struct elf_file *file,
                                          const char *root_dir);
 
-/* The length of a path without any " (deleted)" at its end. */
+/* The length of a path without the " (deleted)" that the kernel appends to that of a removed file. */
 size_t path_length_undeleted(const char *path);
 
 typedef VEC(char *) path_list;
 
-/* The build-id caches, in the order in which to try them, for those who seek a kallsyms or kcore there. */
+/* The folders of perf's build-id caches, in the order in which to try them. `with_home` adds ~/.debug. */
 path_list search_cache_dirs(const struct search_places *places, bool with_home);
 void path_list_free(path_list *paths);

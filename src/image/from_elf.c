@@ -7,7 +7,9 @@
 #include "image/build.h"
 #include "image/state.h"
 
-/* MiniDebugInfo: the symbols that were stripped, as an xz-packed ELF file in a section. */
+/*
+ * Some distributions keep the symbols that they strip in a section, as an xz-packed ELF file (MiniDebugInfo).
+ */
 static struct elf_file *open_mini_debug(const struct elf_file *file)
 {
     const struct elf_section *section = elf_file_section(file, ".gnu_debugdata");
@@ -18,9 +20,10 @@ static struct elf_file *open_mini_debug(const struct elf_file *file)
 
 struct eh_frame_reading {
     struct image_state *state;
-    struct plt_namer *plt; /* NULL unless PLTs have to be recognised among the functions */
+    struct plt_namer *plt; /* NULL unless the file lacks the section headers that locate its PLTs */
 };
 
+/* Adds a function of .eh_frame without a name, so that even a stripped one has its bounds. */
 static void add_function(void *context, const struct eh_function *function)
 {
     const struct eh_frame_reading *reading = context;
@@ -73,7 +76,7 @@ static const char *ifunc_name_at(void *context, u64 offset)
     return symbol && symbol->start == offset ? symbol->name : "";
 }
 
-/* `more_names` may be NULL. */
+/* `more_names` is a debug file with further symbols, or NULL. */
 static void add_symbols(struct image_state *state, const struct elf_file *more_names)
 {
     const struct elf_file *file = state->elf;
@@ -100,6 +103,7 @@ void image_use_elf(struct image *image, struct elf_file *file, const char *root_
     state->elf = file;
     state->root_dir = root_dir ? arena_strdup(&state->arena, root_dir) : NULL;
     image->found_at = file->path;
+    /* An x32 program is a 32-bit ELF file with 64-bit code. */
     image->bits = file->machine == EM_X86_64 ? 64 : file->bits;
     if (!image->build_id.size)
         image->build_id = file->build_id;

@@ -5,8 +5,8 @@
 #include "image/types.h"
 
 /*
- * Takes all there is from a file that the image owns: code (which clears any problem), symbols, landing pads
- * and source lines, with the help of any separate debug file. Places in the image are then offsets in `file`.
- * `root_dir` may be NULL.
+ * Takes all there is from a file that the image owns (image_keep_elf): code, which clears any problem;
+ * symbols; landing pads; and source lines. Offsets in the image are then those in `file`. `root_dir` is the
+ * folder with a guest's files, or NULL.
  */
 void image_use_elf(struct image *image, struct elf_file *file, const char *root_dir);

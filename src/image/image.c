@@ -11,7 +11,9 @@
 struct image *image_open(const struct search_places *places, const char *short_name, const char *long_name,
                          const struct build_id *build_id, const struct image_loader *loader, void *context)
 {
-    /* The names share the image's allocation, so that one that is never loaded stays small. */
+    /*
+     * The two names and "[short name]" share the image's allocation, so one that is never loaded stays small.
+     */
     size_t names_size = 2 * strlen(short_name) + strlen(long_name) + sizeof "[]" + 2;
     struct image_state *state = mem_zalloc(1, sizeof *state + names_size);
     struct image *image = &state->image;
@@ -93,7 +95,9 @@ u64 image_landing_pad(struct image *image, u64 return_offset)
 {
     const struct image_state *state = image_state_of(image);
     image_load(image);
-    /* The call may be the last instruction of its function. */
+    /*
+     * Look up the call, not its return address, which is outside the function if the call is the last in it.
+     */
     u64 in_call;
     if (!state->functions_with_lsda.count || !elf_file_address_of(state->elf, return_offset - 1, &in_call))
         return 0;

@@ -7,12 +7,14 @@
 #include "elf/source_line.h"
 #include "image/types.h"
 
-/* How an image of another kind gets its contents. */
 struct image_loader {
-    /* Fills in the image, with the help of image_build.h. It may load other images, but never in a circle. */
+    /* Fills in the image, with the help of build.h. It may load other images, but never in a circle. */
     void (*load)(struct image *image, void *context);
-    /* Optional. Runs when the set closes, whether or not the image was loaded. */
+    /* Optional. Runs when the image is closed, whether or not it was loaded. */
     void (*release)(void *context);
-    /* Optional: stands in for DWARF. `line` comes zeroed. Any thread may call it after the load. */
+    /*
+     * Optional: gives source lines, instead of DWARF. `line` is zero on entry. Any thread may call it after
+     * the load.
+     */
     void (*find_line)(void *context, u64 offset, struct source_line *line);
 };

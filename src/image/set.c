@@ -79,6 +79,7 @@ struct image *image_set_elf(struct image_set *set, const char *path, const struc
     struct wanted_elf wanted = {.path = path, .root_dir = root_dir ? root_dir : ""};
     if (build_id)
         wanted.build_id = *build_id;
+    /* The factors only keep equal texts in different fields from hashing alike. */
     u64 hash = hash_text(path) + 3 * hash_text(wanted.root_dir) +
                5 * hash_bytes(wanted.build_id.bytes, sizeof wanted.build_id.bytes);
 

@@ -1,5 +1,6 @@
 /*
- * The owner of all images. Making an image touches no disk; image_load() does, once. Everything here but
+ * All the images of a recording. The set owns them, and sees to it that a file which many processes map is
+ * one image, read once. Adding an image reads no file; image_load() does. Everything here but
  * image_set_close() is thread-safe, and an image lives as long as its set.
  */
 #pragma once
@@ -14,13 +15,17 @@ struct image_set *image_set_open(const struct search_places *places);
 void image_set_close(struct image_set *set);
 
 /*
- * The one image for a path as recorded ("[vdso]" too, and with or without " (deleted)"), a build-id and a
- * guest's root directory. The last two may be NULL or empty.
+ * The one image of an ELF file, made on first request. It is identified by its path as recorded, which may be
+ * "[vdso]" or end in " (deleted)", its build-id, and a guest's root directory. The last two may be NULL or
+ * empty.
  */
 struct image *image_set_elf(struct image_set *set, const char *path, const struct build_id *build_id,
                             const char *root_dir);
 
-/* Always a new image. The names are copied; `build_id` may be NULL; `loader` must outlive the set. */
+/*
+ * Adds a new image of another kind. The names are copied; `build_id` may be NULL; `loader` must outlive the
+ * set.
+ */
 struct image *image_set_add(struct image_set *set, const char *short_name, const char *long_name,
                             const struct build_id *build_id, const struct image_loader *loader,
                             void *context);

@@ -40,7 +40,7 @@ static void ask_dwarf(const struct image_state *state, struct line_request *requ
         dwarf_setalt(handle.dwarf, shared.dwarf);
     if (handle.dwarf)
         dwarf_lines_find(handle.dwarf, dwarf_sections_size(state->dwarf), requests, count, arena);
-    mem_check_errno(); /* libdw takes a unit that it has no room for as one without lines */
+    mem_check_errno(); /* libdw reports a unit as having no lines if memory ran out */
     dwarf_handle_close(&handle);
     dwarf_handle_close(&shared);
 }

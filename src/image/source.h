@@ -1,6 +1,7 @@
 /*
- * Source lines and inlined functions, as `addr2line -f -i` gives them. These calls want a loaded image, and
- * any number of threads may make them at once, also for one image. An image may have no lines at all.
+ * The source lines and inlined functions at offsets of an image, as `addr2line -f -i` gives them. They come
+ * from DWARF, or from the image's loader; an image may have none. The image must be loaded. Any number of
+ * threads may call these at once, also for one image.
  */
 #pragma once
 
@@ -11,14 +12,14 @@
 /* Whether source_find() may find anything. */
 bool source_is_available(const struct image *image);
 
-/* Optional: does now what the first source_find() would have to, which is mostly to inflate the DWARF. */
+/* Optional: does now what the first source_find() would have to, which is mostly to decompress the DWARF. */
 void source_prepare(struct image *image);
 
 /*
- * Fills in `lines[i]` for each of the rising `offsets[i]`. What they point to is in `arena` or the image.
- * Only the compilation units that hold the offsets are read. To share a big image among threads, give each a
- * stretch of the offsets and an arena of its own; each call also steps over the units before those, which
- * takes 10 ms for all of libc's.
+ * Fills in `lines[i]` for each of `offsets[i]`, which are in rising order. What the lines point to is in
+ * `arena` or the image. Only the compilation units that hold the offsets are read. To share a big image among
+ * threads, give each a range of the offsets and an arena of its own; each call also has to skip the units
+ * before its own, which takes 10 ms for all of libc's.
  */
 void source_find(struct image *image, const u64 *offsets, size_t count, struct source_line *lines,
                  struct arena *arena);

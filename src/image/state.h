@@ -1,4 +1,7 @@
-/* All of an image, for the files of this folder that load and answer for it. */
+/*
+ * The private side of an image, for the files of this folder. Every `struct image` is the first member of one
+ * of these. Once it is loaded only the DWARF and the files that it needs are added, under the lock.
+ */
 #pragma once
 
 #include "elf/eh_frame.h"
@@ -13,14 +16,14 @@ struct image_state {
     struct image image;
     const struct search_places *places;
     const struct image_loader *loader;
-    void *context;
+    void *context; /* the loader's */
 
     pthread_mutex_t lock; /* held while the image loads, and later while its DWARF does */
     _Atomic bool is_loaded;
 
     struct arena arena;
     struct symbol_table *symbols;
-    struct symbol unnamed;
+    struct symbol unnamed; /* the answer for offsets that no symbol covers */
     VEC(struct elf_file *) owned_files;
 
     /* From image_use_elf(); else zero. */
@@ -29,7 +32,7 @@ struct image_state {
     const char *root_dir;
     VEC(struct eh_function) functions_with_lsda; /* by start */
 
-    /* Made when source lines are first needed. The second is for the file that dwz shares among many. */
+    /* Made when source lines are first needed. For the second, see elf_search_shared_debug(). */
     struct dwarf_sections *dwarf, *shared_dwarf;
 };
 

@@ -2,9 +2,12 @@
 
 #include "base/text.h"
 
-/* Any number of symbols may share one huge name. */
+/*
+ * In a damaged file every symbol may have the same huge name, and reading it whole would take quadratic time.
+ */
 enum { MOST_BYTES_READ = 4096 };
 
+/* A retpoline does the work of an indirect branch with a call and a return, to defeat speculation. */
 static bool is_retpoline(struct text name)
 {
     return (text_starts_with(name, "__x86_indirect_") && memmem(name.at, name.size, "_thunk", 6)) ||

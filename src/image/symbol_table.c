@@ -7,9 +7,14 @@
 
 #include <string.h>
 
-enum { LAST_SYMBOL_REACH = 4096, RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, LONGEST_IMAGE_NAME = 255 };
+enum {
+    LAST_SYMBOL_REACH = 4096, /* a guess at the size of a symbol that nothing bounds: one page */
+    RADIX_BITS = 11,          /* two passes then sort 4 MiB of code, with counters that stay in the cache */
+    RADIX = 1 << RADIX_BITS,
+    LONGEST_IMAGE_NAME = 255, /* a file name's limit; each made-up name holds a copy */
+};
 
-/* A symbol_entry, in less room. */
+/* A symbol_entry that waits for the table to be finished, in less room. */
 struct candidate {
     u64 start;
     u64 end; /* if it has no size, its limit */
@@ -19,7 +24,10 @@ struct candidate {
     bool has_size, is_label, is_second_choice;
 };
 
-/* From `start` to that of the next stretch, no symbol but this one can be the answer. */
+/*
+ * Symbols can nest, so lookups search these disjoint ranges instead. From `start` up to that of the next
+ * range, the answer is this symbol or, past its end, none.
+ */
 struct lookup_range {
     u64 start;
     struct symbol *symbol;
@@ -79,7 +87,9 @@ struct symbol_sink symbol_table_sink(struct symbol_table *table)
     return (struct symbol_sink){add_from_sink, table};
 }
 
-/* The indexes of the candidates in order of start, and else in the order of adding: a radix sort. */
+/*
+ * The indexes of the candidates in order of start, and for equal starts in the order of adding. A radix sort.
+ */
 static u32 *order_by_start(const struct candidate *candidates, size_t count)
 {
     u32 *order = mem_alloc(count, sizeof *order), *spare = mem_alloc(count, sizeof *spare);
@@ -108,6 +118,10 @@ static u32 *order_by_start(const struct candidate *candidates, size_t count)
     return order;
 }
 
+/*
+ * Higher is better. Most important is having a name, then being a first choice, having a size, being a
+ * function.
+ */
 static unsigned rank_of(const struct candidate *candidate)
 {
     return (unsigned)(candidate->name != NULL) << 3 | (unsigned)!candidate->is_second_choice << 2 |
@@ -122,7 +136,7 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
     return a->name && symbol_name_compare(a->name, b->name, strength[a->binding] - strength[b->binding]) > 0;
 }
 
-/* By hand, since a stripped program has as many of these as functions, and printf would double the cost. */
+/* "libfoo.so+0x1a40". A stripped program needs one for each function, and printf would double the cost. */
 static const char *make_up_name(struct symbol_table *table, u64 start)
 {
     size_t length = strnlen(table->image->short_name, LONGEST_IMAGE_NAME);
@@ -139,8 +153,8 @@ static const char *make_up_name(struct symbol_table *table, u64 start)
 struct finishing {
     struct symbol_table *table;
     struct symbol **symbol_of; /* for each candidate; NULL if it was dropped */
-    u64 covered_until;         /* by symbols with a size */
-    struct symbol *sizeless;   /* the last symbol, if the next one is to end it */
+    u64 covered_until;         /* the furthest end of a symbol with a size */
+    struct symbol *sizeless;   /* the last symbol if it has no size, so that the next one may end it */
     bool sizeless_has_limit;
     bool has_cold_symbols;
 };
@@ -171,7 +185,10 @@ static void add_symbol(struct finishing *finishing, const struct candidate *best
     }
 }
 
-/* Makes one symbol of the candidates with one start. What any of their names tells holds for it. */
+/*
+ * Makes one symbol of the candidates that share a start. It gets the best of their names, but a role from any
+ * of them. A nameless entry or a bare label inside another function makes no symbol.
+ */
 static void merge_aliases(struct finishing *finishing, const u32 *indexes, size_t count)
 {
     struct symbol_table *table = finishing->table;
@@ -196,11 +213,17 @@ static void merge_aliases(struct finishing *finishing, const u32 *indexes, size_
     }
 }
 
-/* ---- Cold parts ---- */
+/* ---- Cold symbols ---- */
+
+/*
+ * A compiler moves the rarely used code of foo to a symbol "foo.cold", which has to be linked to foo. Static
+ * functions of several source files (units) may be called foo, so one in the cold symbol's own unit is
+ * preferred.
+ */
 
 enum { ANY_UNIT = 0 };
 
-/* The function that a cold part is looking for: the one of that name in one unit, or in any. */
+/* A function that some cold symbol belongs to: the one of that name in one unit, or in any. */
 struct wanted_function {
     const char *name;
     u32 length, unit;
@@ -241,7 +264,9 @@ static struct wanted_function *want_function(struct hash_set *wanted_set, struct
 static void offer_function(struct wanted_function *wanted, const struct candidate *candidate,
                            struct symbol *symbol)
 {
-    /* A cold part is always local, so one with no function in its own unit belongs to a global one. */
+    /*
+     * A global function beats a local one: if the cold symbol's own unit has no such local, it is a global's.
+     */
     if (wanted && (!wanted->symbol || (wanted->is_local && candidate->binding != BINDING_LOCAL))) {
         wanted->symbol = symbol;
         wanted->is_local = candidate->binding == BINDING_LOCAL;
@@ -253,6 +278,7 @@ struct cold_symbol {
     struct wanted_function *in_unit, *anywhere;
 };
 
+/* Notes which names are wanted, offers every function to those, and then links each cold symbol. */
 static void link_cold_symbols(const struct finishing *finishing)
 {
     const struct candidate *candidates = finishing->table->candidates.items;
@@ -293,7 +319,10 @@ static void link_cold_symbols(const struct finishing *finishing)
 
 /* ---- Lookup ---- */
 
-/* A symbol that encloses another gets a further stretch where that one ends. */
+/*
+ * A symbol that encloses another gets a further range where that one ends. `open` is a stack of the symbols
+ * that have begun.
+ */
 static void make_ranges(struct symbol_table *table)
 {
     VEC(struct symbol *) open = {0};

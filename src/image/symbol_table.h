@@ -1,9 +1,10 @@
 /*
- * The functions of one image. Add them in any order and then finish the table, which:
+ * The functions of one image, by offset. Add entries in any order and then finish the table, which:
  *
  * - keeps one symbol for each start, under the best of its names;
- * - lets a symbol without a size reach to the next one;
- * - gives roles, `is_setjmp` and the `function` of .cold parts, all by name.
+ * - lets a symbol without a size reach to the next one, or to its limit if that comes first;
+ * - calls an entry without a name "libfoo.so+0x1a40", or drops it if it starts inside another;
+ * - sets `role`, `is_setjmp` and, for "foo.cold", `function`, all by name.
  *
  * Where symbols overlap, an offset belongs to the one that starts last. Time and memory are linear.
  */
@@ -14,6 +15,7 @@
 
 struct symbol_table;
 
+/* The symbols will point to `image`. It may be NULL if every entry has a name. */
 struct symbol_table *symbol_table_open(struct image *image);
 void symbol_table_close(struct symbol_table *table);
 

@@ -9,33 +9,35 @@
 #include "base/build_id.h"
 #include "base/problem.h"
 
-/* What a function means for call stacks. */
+/* What a function means for call stacks. It is told by the name; see symbol_name.h. */
 enum symbol_role {
     SYMBOL_PLAIN,
     SYMBOL_UNNAMED,      /* stands for every offset of its image that no other symbol covers */
-    SYMBOL_STUB,         /* a PLT entry or a retpoline: it passes control on to the real function */
+    SYMBOL_STUB,         /* a PLT entry or a retpoline: it only passes control on to the real function */
     SYMBOL_PLT_HEADER,   /* the first entry of a PLT, which jumps to the lazy binder */
-    SYMBOL_RETURN_THUNK, /* a jump to it is a return */
-    SYMBOL_SWITCH_TO,    /* the kernel's __switch_to */
+    SYMBOL_RETURN_THUNK, /* a mitigation that replaces RET: a jump to it is a return */
+    SYMBOL_SWITCH_TO,    /* the kernel's __switch_to, in which one thread gives way to another */
 };
 
+/* A function of an image. */
 struct symbol {
-    u64 start, end;
+    u64 start, end;   /* offsets in the image */
     const char *name; /* as in the file; see symbol_demangle() */
     struct image *image;
-    struct symbol *function; /* itself, or for a .cold part the function that it belongs to */
+    struct symbol *function; /* itself; or for "foo.cold", code that the compiler moved out of foo, foo */
     u8 role;                 /* enum symbol_role */
-    u8 binding;              /* 0 local, 1 global, 2 weak */
+    u8 binding;              /* enum symbol_binding */
     bool is_setjmp;          /* setjmp or a relative, or the PLT entry of one */
     u32 row_id;              /* 0 until the database's writer numbers it */
 };
 
+/* Loaded on first use, by any thread, and unchanged afterwards. */
 struct image {
     const char *short_name, *long_name;
     struct build_id build_id; /* as recorded; if none was, that of the file once it is loaded */
     u32 row_id;               /* 0 until the database's writer numbers it */
 
-    /* The rest holds once it is loaded. */
+    /* The rest is valid only once it is loaded. */
     const char *found_at; /* the file read, or NULL */
     const u8 *bytes;      /* by file offset; NULL if there is no code */
     u64 size;
@@ -47,16 +49,16 @@ struct image {
 };
 
 /*
- * A range of addresses that holds one stretch of a loaded image. Equal regions are the same object, so that
- * processes with the same layout share their decoded blocks.
+ * A range of addresses at which consecutive bytes of a loaded image are mapped. Equal regions are the same
+ * object, so that processes with the same layout share their decoded blocks.
  */
 struct region {
     struct image *image;
     u64 start, end;
     u64 offset; /* within the image, of `start` */
-    /* The code at `start`, with any patches; NULL if the image has none there, and then says why. */
+    /* The code at `start`, with any patches. NULL if there is none; the image's `problem` may say why. */
     const u8 *bytes;
-    u64 readable; /* how many bytes there are: fewer or more than the range holds */
+    u64 readable; /* how many `bytes` has, which can be fewer or more than the range */
 };
 
 /* `region` may be NULL. */

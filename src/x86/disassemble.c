@@ -10,7 +10,10 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Most instructions of a program occur many times, and Capstone takes half a microsecond for each. */
+/*
+ * Most instructions of a program occur many times, and Capstone takes half a microsecond for each, so texts
+ * are cached by the instruction's bytes. An entry is 64 bytes; what does not fit in one is not cached.
+ */
 enum { CACHE_SIZE = 8192, CACHED_TEXT_SIZE = 48 };
 
 struct known_text {
@@ -26,7 +29,7 @@ struct disassembler {
     csh handle;
     cs_insn *instruction;
     unsigned bits;
-    char text[sizeof(cs_insn)]; /* which has room for the mnemonic and operands */
+    char text[sizeof(cs_insn)]; /* a cs_insn holds the mnemonic and operands, so both fit */
 };
 
 static void check(cs_err code)
@@ -41,7 +44,10 @@ struct disassembler *disassembler_open(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct disassembler *disassembler = mem_zalloc(1, sizeof *disassembler);
-    /* Capstone fills some shared tables on first use, without a lock of its own. */
+    /*
+     * Capstone fills some shared tables on first use, without a lock of its own. Disassembling one
+     * instruction here, any at all, makes it do so under ours.
+     */
     pthread_mutex_lock(&lock);
     check(cs_open(CS_ARCH_X86, CS_MODE_64, &disassembler->handle));
     check(cs_option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT));
@@ -97,7 +103,11 @@ static const char *ask_capstone(struct disassembler *disassembler, const u8 *byt
     return disassembler->text;
 }
 
-/* How many bytes come before the displacement of a direct branch without prefixes; else 0. */
+/*
+ * For a JMP, CALL or Jcc with a displacement and no prefixes, in 64-bit code, the size of its opcode; else 0.
+ * These are common and their bytes rarely repeat, so only the mnemonic is cached, under the opcode, and
+ * with_target() adds the rest.
+ */
 static size_t branch_opcode_size(const u8 *bytes, size_t length, unsigned bits)
 {
     if (bits != 64)
@@ -117,7 +127,10 @@ static const char *with_target(struct disassembler *disassembler, const char *mn
     return disassembler->text;
 }
 
-/* Any other branch has its target, a bare number, in its text too. */
+/*
+ * Whether the last instruction was a direct branch of a rarer form. Its operand is its target, a bare number,
+ * so the same bytes have another text at another address.
+ */
 static bool depends_on_address(const struct disassembler *disassembler)
 {
     const char *operands = disassembler->instruction->op_str;

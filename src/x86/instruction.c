@@ -77,14 +77,18 @@ static const char forms_after_0f[256 + 1] = "mmmmx.....x.xm.B" /* 00 */
                                             "mmmmmmmmmmmmmmmm" /* e0 */
                                             "mmmmmmmmmmmmmmmm" /* f0 */;
 
+/* RBX, RSP and RBP, as instructions number them. */
 enum { BASE_REGISTER = 3, STACK_POINTER = 4, FRAME_POINTER = 5 };
 
-/* REX has the low four; REX2 has them all. */
+/* Bits in the payload of a REX prefix, which has only the low four, or of APX's REX2 prefix. */
 enum { REX_B = 1, REX_R = 4, REX_W = 8, REX2_B = 0x10, REX2_R = 0x40, REX2_MAP_0F = 0x80 };
 
 enum opcode_map { MAP_ONE_BYTE, MAP_0F, MAP_WITHOUT_BRANCHES };
 
-/* Prefixes stop at the longest length; the rest of an overlong instruction cannot reach past this. */
+/*
+ * Decoding checks no bounds, so it needs this many readable bytes: at most 15 prefixes, and then the longest
+ * opcode and addressing bytes. Shorter input is copied and padded, and the length is checked at the end.
+ */
 enum { MOST_BYTES_READ = 32 };
 
 struct decoding {
@@ -126,6 +130,7 @@ static char read_opcode_after_0f(struct decoding *decoding)
     return forms_after_0f[opcode];
 }
 
+/* REX2 replaces the 0f escape by a bit. It is not allowed before the rows of opcodes that give 'x' here. */
 static char read_rex2(struct decoding *decoding)
 {
     decoding->rex = *decoding->next++;
@@ -146,7 +151,10 @@ static char read_rex2(struct decoding *decoding)
     return one_byte_forms[1][decoding->opcode];
 }
 
-/* EVEX map 4 holds legacy instructions, most of them under their one-byte opcodes. */
+/*
+ * The form of an opcode in EVEX map 4, where APX re-encodes ordinary integer instructions. Most keep their
+ * one-byte opcode, and with it their immediate.
+ */
 static char promoted_form(u8 opcode)
 {
     if (opcode == 0x24 || opcode == 0x2c) /* SHLD, SHRD */
@@ -157,7 +165,10 @@ static char promoted_form(u8 opcode)
     return 'm';
 }
 
-/* Steps over the payload of a VEX, EVEX or XOP prefix, and the opcode. */
+/*
+ * Skips the payload of a VEX, EVEX or XOP prefix, and the opcode, and returns its form. Maps 1 to 3 are those
+ * after 0f, 0f 38 and 0f 3a; 8 to 10 are XOP's. In most maps all opcodes have one form.
+ */
 static char read_vector_opcode(struct decoding *decoding, unsigned payload_size, unsigned map)
 {
     u8 opcode = decoding->next[payload_size];
@@ -186,6 +197,10 @@ static char read_vector_opcode(struct decoding *decoding, unsigned payload_size,
     }
 }
 
+/*
+ * For a first byte of form '*': reads on to the real opcode and returns its form. c5 and c4 are VEX, 62 is
+ * EVEX.
+ */
 static char read_escaped_opcode(struct decoding *decoding)
 {
     const u8 *payload = decoding->next;
@@ -220,13 +235,14 @@ static unsigned address_size(const struct decoding *decoding)
     return decoding->bits == 32 ? 2 : 4;
 }
 
-/* Of an immediate that is never 8 bytes. */
+/* The size of an immediate that follows the operand size, but stays at 4 bytes for a 64-bit operand. */
 static unsigned operand_size(const struct decoding *decoding)
 {
     bool is_short = (decoding->bits == 16) != decoding->has_operand_prefix;
     return is_short && !(decoding->rex & REX_W) ? 2 : 4;
 }
 
+/* Reads the ModRM byte, and skips any SIB byte and displacement that it calls for. */
 static void read_modrm(struct decoding *decoding)
 {
     decoding->modrm = *decoding->next++;
@@ -247,7 +263,7 @@ static unsigned modrm_reg(const struct decoding *decoding)
     return decoding->modrm >> 3 & 7;
 }
 
-/* Steps over any ModRM and returns the size of the immediate, or -1 if this is no instruction. */
+/* Skips any ModRM and returns the size of the immediate, or -1 if this is no instruction. */
 static int read_operands(struct decoding *decoding, char form)
 {
     if (form == 'm' || form == 'B' || form == 'Z' || form == 'W' || form == 'D' || form == 'g' || form == 'G')
@@ -297,7 +313,10 @@ static unsigned low_register(const struct decoding *decoding, u8 byte)
     return (byte & 7u) | (decoding->rex & (REX_B | REX2_B)) << 3;
 }
 
-/* Where a function keeps its own stack pointer meanwhile. The dynamic linker's binder uses the second. */
+/*
+ * The registers in which a function saves its stack pointer, to restore it later: usually RBP, but RBX in the
+ * dynamic linker's lazy binder.
+ */
 static bool is_frame_register(unsigned number)
 {
     return number == FRAME_POINTER || number == BASE_REGISTER;
@@ -310,15 +329,15 @@ static bool loads_stack_pointer(const struct decoding *decoding)
     bool into_reg = reg == STACK_POINTER && !is_frame_register(other);
     bool into_other = other == STACK_POINTER && !is_frame_register(reg);
     switch (decoding->opcode) {
-    case 0x87:
+    case 0x87: /* XCHG */
         return into_reg || into_other;
-    case 0x89:
-    case 0xc7:
+    case 0x89: /* MOV r/m, reg */
+    case 0xc7: /* MOV r/m, immediate */
         return into_other;
-    case 0x8b:
+    case 0x8b: /* MOV reg, r/m */
         return into_reg;
-    case 0x94:
-    case 0xbc:
+    case 0x94: /* XCHG with the accumulator */
+    case 0xbc: /* MOV reg, immediate */
         return low_register(decoding, decoding->opcode) == STACK_POINTER;
     default:
         return false;
@@ -349,6 +368,7 @@ static enum x86_class one_byte_class(const struct decoding *decoding, char form)
     };
     if (decoding->opcode == 0xff)
         return by_reg_after_ff[modrm_reg(decoding)];
+    /* Only JMPABS has form q. Its target is in the instruction, but PT reports it with a TIP all the same. */
     return form == 'q' ? X86_INDIRECT_JUMP : by_opcode[decoding->opcode];
 }
 
@@ -389,6 +409,7 @@ static enum x86_class class_after_0f(const struct decoding *decoding)
     }
 }
 
+/* INT n has its vector as the immediate; INT3, INTO and INT1 imply theirs. */
 static u8 interrupt_vector(u8 opcode, u8 immediate)
 {
     return opcode == 0xcd ? immediate : opcode == 0xcc ? 3 : opcode == 0xce ? 4 : 1;
@@ -416,7 +437,10 @@ static void classify(const struct decoding *decoding, char form, int immediate_s
         instruction->vector = interrupt_vector(decoding->opcode, *decoding->next);
 }
 
-/* Opcode ff is worth checking: erased memory and small negative numbers are full of it. */
+/*
+ * Most undefined encodings are let through, but not those of opcode ff: erased memory and small negative
+ * numbers are full of that byte, so it soon shows that data is being taken for code.
+ */
 static bool is_undefined_after_ff(const struct decoding *decoding)
 {
     unsigned reg = modrm_reg(decoding);

@@ -1,10 +1,17 @@
-/* The length and branch class of an x86 instruction: all that following a trace needs to know. */
+/*
+ * The length and branch class of an x86 instruction: all that following a trace needs to know. Any bytes may
+ * be passed, and no state is kept.
+ */
 #pragma once
 
 #include "base/types.h"
 
 enum { X86_LONGEST_INSTRUCTION = 15 };
 
+/*
+ * What an instruction does to the flow of control, and so what PT reports for it: nothing, a TNT bit (taken
+ * or not), or a TIP packet (the target).
+ */
 enum x86_class {
     X86_PLAIN,
     X86_PTWRITE,
@@ -28,11 +35,16 @@ enum x86_class {
 struct x86_instruction {
     u8 length;
     u8 class; /* enum x86_class */
-    /* MOV or XCHG into the stack pointer, other than from RBP or RBX: it may switch stacks. */
+    /*
+     * MOV or XCHG into the stack pointer, so it may switch stacks. One from RBP or RBX does not count: that
+     * is how a function restores its own.
+     */
     bool loads_stack_pointer;
     u8 vector;        /* of an X86_INTERRUPT */
     i32 displacement; /* of a direct or conditional branch, from the end of the instruction */
 };
 
-/* `bits` is 16, 32 or 64. Reads at most `size` bytes. False if they are too few or no instruction. */
+/*
+ * `bits` is 16, 32 or 64. Reads at most `size` bytes. False if they are too few, or are not an instruction.
+ */
 bool x86_decode(const u8 *bytes, size_t size, unsigned bits, struct x86_instruction *instruction);
