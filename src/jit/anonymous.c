@@ -31,6 +31,7 @@ static void add_names(struct image *image, const char *path, struct problem_log 
     problem_log_take(log, &problems);
 }
 
+/* Why the jitdump did not supply the code, for the message. */
 static const char *tell_of_jitdump(struct image *image, struct image *jitdump)
 {
     if (!jitdump)

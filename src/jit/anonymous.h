@@ -10,13 +10,10 @@
 
 struct anonymous_memory {
     i32 pid;
-    const char *root_dir;  /* a guest's files; or NULL */
-    struct image *jitdump; /* the one that the process named; or NULL */
+    const char *root_dir;  /* the folder with a guest's files; or NULL */
+    struct image *jitdump; /* the one that the process mapped; or NULL */
 };
 
-/*
- * The image of a process's anonymous executable memory: offsets are addresses, there are no bytes, and any
- * names come from its map. `memory` is read when the image loads.
- */
+/* `memory` is not read until the image loads, so its jitdump may be set later. It must live that long. */
 struct image *anonymous_image_add(struct image_set *set, struct problem_log *log,
                                   const struct anonymous_memory *memory);

@@ -1,4 +1,7 @@
-/* Finding what a runtime wrote about its generated code. Such files have no build-id, only their path. */
+/*
+ * Finds the files in which a runtime describes its generated code: jitdumps and perf-PID.map. They have no
+ * build-id, so they are sought by their path alone.
+ */
 #pragma once
 
 #include "image/types.h"
@@ -6,7 +9,8 @@
 #define JITDUMP_REMEDY "keep the whole jitdump at its recorded path, or at that path under --symfs"
 
 /*
- * For a loader: the first that exists of `path` under a guest's root, under symfs, and as it is; or NULL, and
- * then `tried`, if given, lists them. Both live as long as the image.
+ * For a loader. Tries `path` under a guest's `root_dir`, under --symfs and, unless it is a guest's, as it is.
+ * Returns the first that exists; or NULL, and then `tried`, if given, lists the places. Both strings live as
+ * long as the image.
  */
 const char *jit_files_find(struct image *image, const char *path, const char *root_dir, const char **tried);

@@ -38,6 +38,7 @@ static void use_dump(struct image *image, struct context *context)
                                                                       .size = function->size,
                                                                       .name = function->name,
                                                                       .binding = BINDING_GLOBAL});
+    /* Parsing touched the whole file, and a trace will need little of it. */
     file_release(image->bytes, image->size);
 }
 

@@ -1,4 +1,4 @@
-/* A record that is wrong within its own size costs only itself. One with a wrong size ends the reading. */
+/* Each record states its size. One with bad contents is skipped; one with a bad size ends the reading. */
 #include "jit/jitdump.h"
 
 #include "base/cursor.h"
@@ -11,17 +11,23 @@ enum { JITDUMP_MAGIC = 0x4a695444, HEADER_BYTES = 40, RECORD_PREFIX_BYTES = 16, 
 enum { NEWEST_VERSION = 2 }; /* the specification's title says 2; its text and the runtimes say 1 */
 enum { JIT_CODE_LOAD, JIT_CODE_MOVE, JIT_DEBUG_INFO };
 
-/* V8, known by what it pads the header with, adds the size of an ELF header to the address of each line. */
+/*
+ * V8 adds the size of an ELF header to the address of each line, which has to be taken off again. Its dumps
+ * are recognised by the value in the header's padding.
+ */
 static const u32 V8_PADDING = 0xdeadbeef;
 enum { V8_LINE_SHIFT = 0x40 };
 
-/* How a move finds its load. */
+/* A function's code, by the index that its load gave it. A move names the function by that index. */
 struct indexed_load {
     u64 index;
     u64 offset, size;
 };
 
-/* How a load finds its lines, which come before it, though not always just before. */
+/*
+ * Source lines that wait for the load of the function at `address`. A dump has them before that load, though
+ * not always just before.
+ */
 struct waiting_lines {
     u64 address;
     size_t first, count; /* in `parsed_lines` */
@@ -33,7 +39,7 @@ struct parser {
     u64 line_shift;
     struct arena arena;
     struct hash_set loads, waiting_lines;
-    VEC(struct jit_line) parsed_lines; /* with addresses for offsets */
+    VEC(struct jit_line) parsed_lines; /* their `offset` is still an address */
 };
 
 void jitdump_free(struct jitdump *dump)
@@ -49,7 +55,7 @@ static void *find_item(struct hash_set *set, u64 key)
     return hash_find_prefixed(set, hash_bytes(&key, sizeof key), &key, sizeof key);
 }
 
-/* It replaces any earlier one with its key. */
+/* Adds a copy of the item, in place of any earlier one with its key. */
 static void put_item(struct parser *parser, struct hash_set *set, const void *item, size_t size)
 {
     memcpy(hash_intern(set, &parser->arena, item, size, sizeof(u64), NULL), item, size);
@@ -74,7 +80,7 @@ static bool parse_load(struct parser *parser, struct cursor *body, u64 time)
     const char *name = cursor_string(body);
     if (body->failed || size > cursor_left(body) || address + size < address)
         return false;
-    /* The code ends the record: some writers pad the name. */
+    /* The code is found from the record's end, because some writers pad the name before it. */
     u64 offset = (u64)(body->start - parser->bytes) + body->size - size;
     put_item(parser, &parser->loads, &(struct indexed_load){index, offset, size},
              sizeof(struct indexed_load));
@@ -112,7 +118,7 @@ static bool parse_lines(struct parser *parser, struct cursor *body)
         const char *name = cursor_string(body);
         if (body->failed)
             break;
-        if (strcmp(name, "\xff") != 0) /* which stands for the one before */
+        if (strcmp(name, "\xff") != 0) /* this name means "the same file as before" */
             file = name;
         VEC_PUSH(&parser->parsed_lines, (struct jit_line){address, file, line, order});
         waiting.count++;
@@ -158,7 +164,7 @@ static void parse_records(struct parser *parser, struct cursor *file, const char
                     path, first_bad, bad_count);
 }
 
-/* Returns what is wrong with it, or NULL. */
+/* Returns what is wrong with the header, or NULL. */
 static const char *parse_header(struct parser *parser, struct cursor *file)
 {
     u32 magic = cursor_u32(file), version = cursor_u32(file), size = cursor_u32(file);

@@ -1,4 +1,7 @@
-/* A jitdump file: the code that a runtime generated, with its names, lines, places and times. */
+/*
+ * Parses a jitdump: the file in which a runtime logs each function that it generates, with its code, name,
+ * source lines, address and time. Every offset and size in the result lies within the file.
+ */
 #pragma once
 
 #include "base/problem.h"
@@ -9,17 +12,17 @@ struct jit_function {
     const char *name;
 };
 
-/* Code arrives at an address, newly made or moved. */
+/* A function's arrival at an address, newly made ("load") or moved there. */
 struct jit_placement {
     u64 time; /* on the dump's clock */
     u64 address, size, offset;
 };
 
-/* It holds from `offset` up to the next line or the end of the function. */
+/* The source line of the code from `offset` up to the next such entry, or to the end of the function. */
 struct jit_line {
     u64 offset;
     const char *file;
-    u32 line, order;
+    u32 line, order; /* `order` is its place in its record: of two at one offset, the later wins */
 };
 
 struct jitdump {

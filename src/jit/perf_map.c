@@ -1,9 +1,8 @@
-/* The map has no times, so of functions that began at one address it can only name the last. */
 #include "jit/perf_map.h"
 
 struct numbered_entry {
     struct perf_map_entry entry;
-    size_t number;
+    size_t number; /* its place in the file */
 };
 
 struct parser {
@@ -25,6 +24,7 @@ static bool parse_line(void *context, struct text line)
     return true;
 }
 
+/* By start, and of equal starts the last in the file first. */
 static int compare_entries(const void *left, const void *right)
 {
     const struct numbered_entry *a = left, *b = right;

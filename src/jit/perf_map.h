@@ -1,4 +1,7 @@
-/* perf-PID.map: the names that a runtime gives its generated code, "START SIZE name" a line. No code. */
+/*
+ * Parses perf-PID.map, in which a runtime names its generated code, with a line "START SIZE name" for each
+ * function. It has neither code nor times, so where an address was used again only the last name is known.
+ */
 #pragma once
 
 #include "base/lines.h"

@@ -1,4 +1,7 @@
-/* KASLR moves the anchor symbol, so a copy that has it where the recording does is of the same boot. */
+/*
+ * KASLR moves the anchor symbol at each boot, so a copy that has it where the recording does is taken to be
+ * of the same boot.
+ */
 #include "kernel/copy.h"
 
 #include "base/text.h"
@@ -40,7 +43,10 @@ static bool read_list(struct kallsyms *kallsyms, const char *path,
     return true;
 }
 
-/* Returns how far the symbols had to move, which is 0 for the recording's boot or if that cannot be told. */
+/*
+ * Reads kallsyms, and the modules beside it. Returns the slide that was applied to the symbols, which is 0 if
+ * they are of the recording's boot or if that cannot be told.
+ */
 static u64 read_lists(struct kernel_copy *copy, const char *path, const struct kernel_wanted *wanted,
                       problem_list *problems)
 {
@@ -58,7 +64,10 @@ static u64 read_lists(struct kernel_copy *copy, const char *path, const struct k
     return slide;
 }
 
-/* The running kernel's memory is not what was recorded, and is never read. */
+/*
+ * Whether the file exists and is not in /proc. The live /proc/kcore may have changed since the recording, and
+ * is never read.
+ */
 static bool is_copy(const char *path)
 {
     struct statfs system;
@@ -91,7 +100,7 @@ static void open_kcore(struct kernel_copy *copy, const char *path, u64 anchor, p
     }
 }
 
-/* NULL if nothing was given. */
+/* The path of the kallsyms that the user, the recording or a guest's root provides, to be freed; or NULL. */
 static char *given_kallsyms(const struct kernel_wanted *wanted)
 {
     if (wanted->kallsyms)
@@ -133,6 +142,9 @@ void kernel_copy_read_given(struct kernel_copy *copy, const struct kernel_wanted
 
 /* ---- Build-id caches ---- */
 
+/*
+ * Takes the copy whose kallsyms this is, if it is of the recording's boot. Faults in others are not reported.
+ */
 static void try_cached_kcore(struct kernel_copy *copy, const char *kallsyms,
                              const struct kernel_wanted *wanted, problem_list *problems)
 {

@@ -1,4 +1,8 @@
-/* A copy of a running kernel: kallsyms, with modules and kcore, as perf record --kcore leaves them. */
+/*
+ * A "copy" of a running kernel: its /proc/kallsyms, and beside that perhaps /proc/modules and /proc/kcore, as
+ * `perf record --kcore` leaves them. Names from another boot are moved to the recording's addresses. Code
+ * from another boot is never used, since it refers to other addresses.
+ */
 #pragma once
 
 #include "elf/file.h"
@@ -17,7 +21,10 @@ struct kernel_copy {
 void kernel_copy_read_given(struct kernel_copy *copy, const struct kernel_wanted *wanted,
                             problem_list *problems);
 
-/* Both look in the build-id caches, and replace the copy if they find better. */
+/*
+ * Both look in perf's build-id caches. The first replaces the copy if it finds a kcore of the recording's
+ * boot; the second reads a kallsyms if the copy has none.
+ */
 void kernel_copy_find_kcore(struct kernel_copy *copy, const struct kernel_wanted *wanted,
                             const struct search_places *places, problem_list *problems);
 void kernel_copy_find_kallsyms(struct kernel_copy *copy, const struct kernel_wanted *wanted,

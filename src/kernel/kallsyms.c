@@ -1,17 +1,23 @@
-/* The lines are "ADDRESS TYPE name [module]" and "name SIZE users dependencies state ADDRESS (taints)". */
+/*
+ * A line of kallsyms is "ADDRESS TYPE name [module]"; one of modules is "name SIZE users dependencies state
+ * ADDRESS (taints)".
+ */
 #include "kernel/kallsyms.h"
 
 #include "base/sorted.h"
 
 #include <string.h>
 
-/* The list gives no sizes. No function is this long, so a wider gap is the end of a stretch of code. */
+/*
+ * kallsyms gives no sizes, so a function is taken to reach to the next. None is this long: a wider gap means
+ * that the code ends somewhere in it.
+ */
 enum { LONGEST_FUNCTION = 1 << 20 };
 
 struct parser {
     struct kallsyms *kallsyms;
     bool has_hidden;         /* addresses of 0, as a reader without privilege sees them */
-    bool has_start, has_end; /* _stext and _etext, which every whole list has */
+    bool has_start, has_end; /* _stext and _etext; a list with only the first is truncated */
     bool has_modules, ends_outside_modules;
 };
 
@@ -36,6 +42,7 @@ static bool parse_symbol(void *context, struct text line)
     parser->ends_outside_modules = !symbol.is_in_module;
     parser->has_start |= text_equals(name, "_stext");
     parser->has_end |= text_equals(name, "_etext");
+    /* Code is of type T or W (weak); lower case t is local. */
     if (!strchr("TtWw", *type.at))
         return true;
     if (!symbol.address)
@@ -60,6 +67,7 @@ static const char *find_fault(const struct parser *parser, struct text text)
         return parser->has_hidden ? "its addresses are all 0; copy it as root" : "it names no functions";
     if (parser->has_start && !parser->has_end)
         return "it is cut before _etext";
+    /* Modules come last, so an unfinished line without a "[module]" after them has lost its end. */
     bool ends_in_line = text.at[text.size - 1] != '\n' && text.at[text.size - 1] != '\r';
     return ends_in_line && parser->has_modules && parser->ends_outside_modules ? "it is cut in its last line"
                                                                                : NULL;
@@ -131,7 +139,10 @@ void kallsyms_slide(struct kallsyms *kallsyms, u64 slide)
     VEC_SORT(&kallsyms->symbols, compare_symbols);
 }
 
-/* The linker's marks for the bounds of sections have the type of functions. */
+/*
+ * The linker's marks for the bounds of sections have the type of functions, and would take the place of the
+ * real function at their address.
+ */
 static bool is_mark(const char *name)
 {
     static const char *const marks[] = {"_text", "_stext", "_etext", "_sinittext", "_einittext"};

@@ -1,4 +1,7 @@
-/* Copies of /proc/kallsyms and /proc/modules. */
+/*
+ * Parses copies of /proc/kallsyms and /proc/modules, which name the kernel's functions and modules. Only
+ * symbols of code are kept, in order of address. A damaged line costs only itself.
+ */
 #pragma once
 
 #include "base/lines.h"
@@ -33,9 +36,12 @@ void kallsyms_free(struct kallsyms *kallsyms);
 u64 kallsyms_address_of(const struct kallsyms *kallsyms, const char *name);
 bool kallsyms_has(const struct kallsyms *kallsyms, const char *name, u64 address);
 
-/* For a list from another boot: moves the kernel's own symbols, and forgets the modules. */
+/*
+ * For a list from another boot: moves the kernel's own symbols, and forgets the modules, which KASLR places
+ * independently.
+ */
 void kallsyms_slide(struct kallsyms *kallsyms, u64 slide);
 
-/* Adds the functions from `start` up to `end`, with `offset` standing for `start`. */
+/* Adds the functions at addresses from `start` up to `end`, where `start` is at `offset` in the image. */
 void kallsyms_add_to(const struct kallsyms *kallsyms, struct symbol_table *table, u64 start, u64 end,
                      u64 offset);

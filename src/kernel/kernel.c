@@ -9,9 +9,13 @@
 
 #include <string.h>
 
+/* Maps one segment of kcore or vmlinux. With `wants_names`, its functions are taken from kallsyms. */
 static void add_range(struct kernel *kernel, const struct elf_segment *segment, bool wants_names)
 {
-    /* A debug file holds none of its segments, but still has their names. */
+    /*
+     * A vmlinux that is only a debug file has no bytes, but its segments must still be mapped for their
+     * names.
+     */
     u64 size = kernel->image->bytes ? segment->file_size : segment->whole_size;
     u64 start = segment->address + kernel->slide, end = start + size;
     if (end <= start)
@@ -48,7 +52,9 @@ static path_list usual_paths(const struct kernel_wanted *wanted, const char *sym
     path_list paths = {0};
     if (wanted->recorded_path)
         VEC_PUSH(&paths, mem_strdup(wanted->recorded_path));
-    /* Without a build-id, these are trusted only among files that the user gathered for the host. */
+    /*
+     * These paths name no release, so without a build-id they are trusted only under --symfs, for the host.
+     */
     if (wanted->build_id.size || (symfs && !wanted->is_guest)) {
         VEC_PUSH(&paths, mem_strdup("/vmlinux"));
         VEC_PUSH(&paths, mem_strdup("/boot/vmlinux"));
@@ -123,6 +129,7 @@ static void use_vmlinux_or_names(struct kernel *kernel, problem_list *problems)
 
 /* ---- Addresses outside the kernel's image ---- */
 
+/* The image has no code. This only says why, which depends on what was found of the kernel. */
 static void load_unnamed(struct image *image, void *context)
 {
     struct kernel *kernel = context;
@@ -143,6 +150,7 @@ static void load_rest(struct image *image, void *context)
     kallsyms_add_to(&kernel->copy.kallsyms, image_symbols(image), 0, UINT64_MAX, 0);
 }
 
+/* It has the kernel's name, so that the user sees one kernel. */
 static struct image *add_codeless_image(struct kernel *kernel, const struct image_loader *loader)
 {
     const char *name = kernel->image->short_name;
@@ -153,6 +161,7 @@ static void complete_layout(struct kernel *kernel)
 {
     static const struct image_loader rest = {.load = load_rest}, unnamed = {.load = load_unnamed};
     struct kernel_layout *layout = &kernel->layout;
+    /* Without kcore or vmlinux, the kernel's own image already is what `rest` should be. */
     layout->rest = kernel->vmlinux || kernel->copy.kcore ? add_codeless_image(kernel, &rest) : kernel->image;
     layout->unnamed = add_codeless_image(kernel, &unnamed);
     VEC_EACH (module, &kernel->copy.kallsyms.modules) {

@@ -1,7 +1,8 @@
 /*
- * The images of one kernel. Its code comes from the first of these that fits the recording: a kcore copy
- * beside its kallsyms, a vmlinux that the user named, a kcore copy in a build-id cache, a vmlinux found by
- * searching. A copy is preferred because the kernel patches itself at boot.
+ * The image of one kernel's text, and where it lies. The code comes from the first of these that fits the
+ * recording: a kcore copy beside its kallsyms, a vmlinux that the user named, a kcore copy in a build-id
+ * cache, a vmlinux found by searching. A copy (copy.h) is preferred because the kernel patches itself at
+ * boot, so vmlinux is not quite the code that ran. With neither, kallsyms still gives names.
  */
 #pragma once
 
@@ -9,9 +10,9 @@
 #include "image/set.h"
 #include "kernel/types.h"
 
-/* Makes the kernel's own image, and touches no disk. The set owns the result. */
+/* Makes the kernel's own image, and reads no file. The set owns the result. Damaged files go to `log`. */
 struct kernel *kernel_open(struct image_set *set, struct problem_log *log,
                            const struct kernel_wanted *wanted);
 
-/* Loads the kernel. */
+/* Loads the kernel, if that has not been done. Thread-safe. */
 const struct kernel_layout *kernel_layout(struct kernel *kernel);

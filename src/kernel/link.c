@@ -1,7 +1,7 @@
 /*
- * The kernel begins a module with its executable sections, in file order and without those of .init. Only
- * these are laid out here. References to data stay unresolved, which changes no instruction's length or
- * target.
+ * The kernel puts a module's executable sections at its start, in file order and without those of .init,
+ * which it frees. Only these are laid out here. References to data stay unresolved, which changes no
+ * instruction's length or target.
  */
 #include "kernel/link.h"
 
@@ -11,6 +11,10 @@
 
 #define UNPLACED UINT64_MAX
 
+/*
+ * How much alignment may add to the code. Without a limit a damaged header could ask for any amount of
+ * memory.
+ */
 enum { MOST_PADDING_BYTES = 1 << 22 };
 
 /* A symbol that the module takes from the kernel or another module. */
@@ -27,7 +31,7 @@ struct linker {
     u64 size;
     struct arena arena;
     struct hash_set imports;
-    const char *unknown_target; /* the first */
+    const char *unknown_target; /* the first branch target whose address is not known */
 };
 
 /* ---- Layout ---- */
@@ -139,7 +143,10 @@ static u64 address_of(const struct linker *linker, const GElf_Sym *symbol, const
 
 /* ---- Relocation ---- */
 
-/* CALL, JMP or Jcc. The ModRM byte before a RIP-relative operand is none of these. */
+/*
+ * Whether the 4 bytes at `at` are the displacement of a CALL, JMP or Jcc. If they were that of a RIP-relative
+ * operand, the byte before would be a ModRM, which never has these values.
+ */
 static bool follows_branch_opcode(const u8 *code, u64 at)
 {
     return (at >= 1 && (code[at - 1] == 0xe8 || code[at - 1] == 0xe9)) ||
@@ -157,6 +164,7 @@ static void relocate(struct linker *linker, u64 at, const GElf_Sym *symbol, cons
     }
 }
 
+/* Applies the PC-relative relocations, if this section has those of resident code. False if it is damaged. */
 static bool apply_relocations(struct linker *linker, const struct elf_section *relocations)
 {
     u64 offset = section_offset(linker, relocations->info);

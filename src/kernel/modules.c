@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* The loader's context: where a module or generated code lies in the kernel's addresses. */
 struct added_code {
     struct kernel *kernel;
     u64 start, end;
@@ -49,7 +50,10 @@ static char *module_name(const char *path)
     return name;
 }
 
-/* A copy made at another time may have this module elsewhere, and another in its place. */
+/*
+ * Whether the kernel's copy has this module at this address; true if it lists no modules. One made at another
+ * time may have it elsewhere, and another module in its place.
+ */
 static bool is_in_copy(const struct image *image, const struct added_code *code)
 {
     const struct kallsyms *lists = &code->kernel->copy.kallsyms;
@@ -63,7 +67,7 @@ static bool is_in_copy(const struct image *image, const struct added_code *code)
     return !lists->modules.count;
 }
 
-/* The file may have been packed or unpacked since it was recorded. */
+/* Also tries the other endings, since the file may have been packed or unpacked after it was recorded. */
 static const struct elf_file *find_module_file(struct image *image, const char *root_dir)
 {
     static const char *const endings[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz"};

@@ -1,4 +1,7 @@
-/* What kernel.c finds, for the images of modules and generated code. It is fixed once `image` is loaded. */
+/*
+ * What kernel.c finds out about a kernel, shared with the loaders of its modules and generated code. They
+ * load `image` first, after which none of this changes.
+ */
 #pragma once
 
 #include "base/problem_log.h"

@@ -1,13 +1,17 @@
 /*
- * Addresses are numbered by their rank among the bounds of all mappings. A sweep through time keeps the
- * address space divided into cells, each an open tile or a gap. A tile's addresses stay covered for good,
- * if only by MAPPING_NONE, so the parent shows through exactly where there has never been a tile.
+ * Finishing sweeps through the mappings in order of time. It keeps the address space divided into "cells",
+ * each either a tile that has not yet ended or a gap, and a new mapping ends the cells that it touches. The
+ * sweep works on ranks, an address's index in `bounds`, so that sets of cells can be bitmaps.
+ *
+ * An address that once has a tile always has one, if only of MAPPING_NONE. So the parent's tiles show through
+ * exactly where the map has not yet had one of its own.
  */
 #include "timeline/address_map.h"
 
 #include "base/sorted.h"
 #include "timeline/index_set.h"
 
+/* Of a tile's start and end. */
 struct ranks {
     u32 low, high;
 };
@@ -15,8 +19,8 @@ struct ranks {
 struct sweep {
     struct address_map *map;
     u64 moment;
-    struct index_set cells;    /* where each begins, and where the last ends */
-    struct index_set yielding; /* the cells that anonymous memory replaces */
+    struct index_set cells;    /* the rank at which each begins, and that at which the last ends */
+    struct index_set yielding; /* the cells that anonymous memory may replace */
     u32 *tile_of_cell;         /* INDEX_NONE for a gap */
     VEC(struct ranks) ranks;   /* of each tile */
 };
@@ -101,6 +105,7 @@ struct map_answer address_map_find(const struct address_map *map, u64 address, u
     } else {
         answer.tile = inherited_tile(map, address);
     }
+    /* Nothing is mapped now, so find when code next is. */
     while (!answer.tile && tile && tile->mapping->kind == MAPPING_NONE)
         tile = own_tile(map, address, tile->until);
     answer.until = tile ? tile->from : MOMENT_NEVER;
@@ -109,7 +114,11 @@ struct map_answer address_map_find(const struct address_map *map, u64 address, u
 
 /* ---- Preparing the mappings ---- */
 
-/* Tiles are in order of time, and one that ends is wholly covered by others that begin then. */
+/*
+ * The view of `map` at a child's fork. Children come in order of time, so it brings the last child's view up
+ * to date. No tile needs removing for its own sake: one that ends is wholly covered by others that begin
+ * then, and adding those drops it.
+ */
 static struct tile_view *view_for_child(struct address_map *map, const struct address_map *child)
 {
     for (; map->tiles_in_child_view < map->tiles.count; map->tiles_in_child_view++) {
@@ -123,7 +132,7 @@ static struct tile_view *view_for_child(struct address_map *map, const struct ad
     return map->child_view;
 }
 
-/* Makes the inherited tile at the address a mapping of the map's own, below all others. */
+/* Copies the inherited tile at the address into a mapping of the map's own, older than all others. */
 static void copy_inherited(struct address_map *map, u64 address, const struct tile **last_copied)
 {
     const struct tile *tile = inherited_tile(map, address);
@@ -137,6 +146,10 @@ static void copy_inherited(struct address_map *map, u64 address, const struct ti
     *last_copied = tile;
 }
 
+/*
+ * An inherited tile that a mapping covers only in part must end then, and give way to smaller ones. The
+ * parent's tile cannot change, so the sweep is given a copy.
+ */
 static void copy_split_tiles(struct address_map *map)
 {
     const struct tile *last_copied = NULL;
@@ -208,12 +221,16 @@ static void close_cell(struct sweep *sweep, u32 cell)
     index_set_remove(&sweep->yielding, cell);
 }
 
+/*
+ * Whether a mapping changes nothing, as after an mprotect(). Ignoring it keeps the tile, and so its region.
+ */
 static bool restates(const struct mapping *later, const struct mapping *old)
 {
     return old && later->kind == old->kind && later->kind != MAPPING_PATCH && later->image == old->image &&
            later->bias == old->bias;
 }
 
+/* Ends the cells in a range, and begins up to three: the mapping, and what is left on either side of it. */
 static void replace_cells(struct sweep *sweep, u32 low, u32 high, const struct mapping *mapping)
 {
     u32 first = index_set_at_or_below(&sweep->cells, low),
@@ -229,6 +246,10 @@ static void replace_cells(struct sweep *sweep, u32 low, u32 high, const struct m
     open_cell(sweep, high, end, right);
 }
 
+/*
+ * For anonymous memory. A runtime's heap of code is reported again whenever it grows or changes protection,
+ * and that must not wipe out the functions in it.
+ */
 static void replace_yielding_cells(struct sweep *sweep, u32 low, u32 high, const struct mapping *mapping)
 {
     u32 cell = index_set_at_or_above(&sweep->yielding, index_set_at_or_below(&sweep->cells, low));
@@ -265,7 +286,10 @@ static void enter_in_node(struct address_map *map, size_t node, u32 tile)
         map->node_begins[node]++;
 }
 
-/* Counts each node's tiles, or once there is room fills the nodes from their ends. */
+/*
+ * Called twice: to count each node's tiles, and, once `node_tiles` exists, to fill the lists from their ends.
+ * A tile that lasts no time is left out.
+ */
 static void enter_tiles(struct address_map *map, const struct ranks *ranks)
 {
     size_t leaves = map->bounds.count - 1;

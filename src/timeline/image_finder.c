@@ -58,6 +58,9 @@ const char *image_finder_root(const struct image_finder *finder, const struct ma
 {
     if (machine->root_dir || machine->pid < 0 || finder->options.symfs)
         return machine->root_dir;
-    /* The host's files must not be taken for a guest's. In the list of places tried, this says what to do. */
+    /*
+     * The host's files must not be taken for a guest's, so give a root that does not exist. It appears in the
+     * list of places tried, where it hints at the option to pass.
+     */
     return "<guestmount>/<pid>";
 }

@@ -1,4 +1,8 @@
-/* What address spaces need to find the images that records name. It never changes once open. */
+/*
+ * What address spaces need to turn a record's path into an image: the set of images, the options that say
+ * where files are, and the build-ids that the recording's header lists. The struct never changes once open,
+ * and the set and the log are thread-safe.
+ */
 #pragma once
 
 #include "base/hash.h"
@@ -20,13 +24,13 @@ void image_finder_open(struct image_finder *finder, const struct recording *reco
                        const struct timeline_options *options);
 void image_finder_close(struct image_finder *finder);
 
-/* From the header; NULL if it has none. */
+/* The build-id that the header lists for a path; or NULL. */
 const struct build_id *image_finder_build_id(const struct image_finder *finder, const struct machine *machine,
                                              const char *path);
-/* The record's own, or else the header's. */
+/* The build-id of a mapped file: the record's own, or else the header's; or NULL. */
 const struct build_id *image_finder_mapped_build_id(const struct image_finder *finder,
                                                     const struct machine *machine,
                                                     const struct sideband_mmap *mmap);
 
-/* Where a machine's files are, if not under symfs or at their own paths; or NULL. */
+/* The folder with a guest's files. NULL if they are under --symfs or, for the host, at their own paths. */
 const char *image_finder_root(const struct image_finder *finder, const struct machine *machine);

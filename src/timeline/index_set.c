@@ -1,4 +1,4 @@
-/* Each operation touches one word on each of at most six levels. */
+/* Six levels of 64-bit words cover any u32, and an operation touches at most two words on each. */
 #include "timeline/index_set.h"
 
 #include "base/memory.h"
@@ -43,6 +43,7 @@ static u32 outer_bit(u64 word, bool lowest)
     return (u32)(lowest ? __builtin_ctzll(word) : 63 - __builtin_clzll(word));
 }
 
+/* Climbs until a word has a member on the wanted side, then descends to the closest one. */
 static u32 nearest(const struct index_set *set, u32 index, bool upward)
 {
     for (unsigned level = 0; level < set->levels; level++, index /= 64) {

@@ -1,4 +1,7 @@
-/* An ordered set of the numbers below a bound: a bitmap under bitmaps of its non-empty words. */
+/*
+ * An ordered set of the numbers below a bound, which finds a number's nearest member quickly. It is a bitmap,
+ * under further levels of bitmaps that each have a bit for every non-empty word of the level below.
+ */
 #pragma once
 
 #include "base/types.h"
@@ -7,7 +10,7 @@
 
 struct index_set {
     u64 *words;       /* of all levels, the finest first */
-    size_t begins[8]; /* where each level does, and where the last ends */
+    size_t begins[8]; /* where each level begins in `words`, and where the last ends */
     unsigned levels;
 };
 

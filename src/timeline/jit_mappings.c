@@ -1,7 +1,7 @@
 /*
- * A dump's times are exact if they are TSC values, or if perf was told to use the same clock. Otherwise the
- * dump is taken to begin when the runtime mapped it. An error in that only matters where an address is used
- * again: the first code at an address can safely be put there early.
+ * A dump's times are exact if they are TSC values, or if perf was told to use the same clock. Otherwise they
+ * are "aligned": the dump is taken to begin when the runtime mapped it. An error in that only matters where
+ * an address is used again, since the first code at an address can safely be put there early.
  */
 #include "timeline/jit_mappings.h"
 
@@ -13,14 +13,17 @@
 #include <string.h>
 #include <time.h>
 
-/* An aligned time is off by less than this and a thousandth of the time since the dump began. */
+/*
+ * An aligned time is assumed to be off by less than this, plus a thousandth of the time since the dump began
+ * for the drift between the two clocks.
+ */
 static const u64 ALIGNMENT_ERROR_NS = 100000000;
 
 enum timing {
     TIMING_EXACT,
     TIMING_ALIGNED,
-    TIMING_NONE,
-    TIMING_STALE,
+    TIMING_NONE,  /* the clocks cannot be related: all code appears when the dump was mapped */
+    TIMING_STALE, /* the dump is left over from another execution, and is not used */
 };
 
 struct jit_clock {
@@ -35,14 +38,17 @@ static u64 to_ns(const struct jit_clock *clock, u64 time)
     return clock->tsc ? tsc_to_ns(clock->tsc, time) : time;
 }
 
-/* V8 has the wall clock in its header, and another in its records. */
+/*
+ * The header's time, unless the first record is before it or over an hour later. That means two clocks: V8
+ * has the wall clock in its header, and another in its records.
+ */
 static u64 find_beginning_ns(const struct jit_clock *clock, const struct jitdump *dump)
 {
     u64 header = to_ns(clock, dump->header_time), first = to_ns(clock, dump->placements.items[0].time);
     return header && first - header < 3600 * NS_PER_SECOND ? header : first;
 }
 
-/* That is what runtimes use, unless they use the TSC. */
+/* Runtimes stamp their records with CLOCK_MONOTONIC, unless they use the TSC. */
 static bool is_on_monotonic_clock(const struct recording *recording)
 {
     const struct event *event = recording_event_count(recording) ? recording_event(recording, 0) : NULL;
@@ -58,6 +64,10 @@ static struct jit_clock choose_clock(const struct jitdump *dump, const struct re
         return clock;
     clock.begins_ns = find_beginning_ns(&clock, dump);
     u64 distance = max_u64(clock.begins_ns, mapped_at) - min_u64(clock.begins_ns, mapped_at);
+    /*
+     * A runtime maps its dump as it creates it, so on one clock the two times are well within a minute. If it
+     * was mapped before the recording began, there is nothing to compare.
+     */
     bool agrees = !mapped_at || distance < 60 * NS_PER_SECOND;
     if (clock.tsc)
         clock.timing = agrees ? TIMING_EXACT : TIMING_STALE;
@@ -68,6 +78,7 @@ static struct jit_clock choose_clock(const struct jitdump *dump, const struct re
     return clock;
 }
 
+/* With aligned times, the first code at an address is put there early by as much as the time may be wrong. */
 static u64 moment_of(const struct jit_clock *clock, const struct jit_placement *placement, bool is_reuse)
 {
     u64 ns = to_ns(clock, placement->time);
@@ -97,7 +108,10 @@ static bool is_same_code(const struct image *image, const struct jit_placement *
 
 enum use { USE_FIRST, USE_SAME_CODE, USE_OTHER_CODE };
 
-/* One enum use for each placement. Of those that overlap, even by way of others, only one is the first. */
+/*
+ * Returns an enum use for each placement, to be freed. Placements that overlap, even by way of others, form a
+ * group, and the earliest in the dump is the group's first use.
+ */
 static u8 *find_uses(const struct jit_image *jit)
 {
     const struct jit_placement *placements = jit->dump.placements.items;
@@ -123,6 +137,7 @@ static u8 *find_uses(const struct jit_image *jit)
     return uses;
 }
 
+/* One problem tells of the first doubtful address, and counts the rest. */
 static void add_doubt(problem_list *problems, const struct jit_image *jit, const struct jit_clock *clock,
                       const struct mapping *mapping)
 {

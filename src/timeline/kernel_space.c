@@ -1,7 +1,7 @@
 /*
- * A patch is a small mapping over the kernel's. Each site is first mapped with its old bytes, from the moment
- * that the code around it was. So that code is never cut again and keeps its regions, and it does not matter
- * whether the kernel's image was copied before or after the patch.
+ * A patch is a small mapping over the kernel's. Each site is first mapped with its old bytes, from the same
+ * moment as the code around it. So later patches never split that code's tiles, whose regions and decoded
+ * blocks stay valid; and it does not matter whether kcore was copied before or after a patch.
  */
 #include "timeline/kernel_space.h"
 
@@ -58,7 +58,10 @@ static void note_address(struct kernel_space *space, u64 address)
         space->lowest_address = min_u64(space->lowest_address, address);
 }
 
-/* The kernel's own is named like "[kernel.kallsyms]_text", and has that symbol's address as its offset. */
+/*
+ * The MMAP of the kernel's text is named like "[kernel.kallsyms]_text", and has the address of that symbol,
+ * the anchor, as its offset. Any other is a module's.
+ */
 static void add_mmap(struct kernel_space *space, const struct sideband *record)
 {
     const struct sideband_mmap *mmap = &record->mmap;
@@ -85,7 +88,10 @@ void kernel_space_add(struct kernel_space *space, const struct sideband *record)
         add_mmap(space, record);
 }
 
-/* The header has it under the kernel's name, or under the path of the vmlinux that the recorder found. */
+/*
+ * The header has the kernel's build-id under the kernel's name, or under the path of the vmlinux that the
+ * recorder found.
+ */
 static void find_build_id(struct kernel_space *space)
 {
     const struct recording_facts *facts = recording_facts(space->finder->recording);
@@ -166,7 +172,10 @@ static void add_unpatched(struct kernel_space *space, struct address_map *map)
     }
 }
 
-/* Maps the site as it is after the poke, or before. Where one has fewer bytes, the rest of it has no code. */
+/*
+ * Maps the site as it is after the poke, or as it was before. The old and new bytes may differ in number, as
+ * when a trampoline is filled or freed; past the end of the shorter there is no code.
+ */
 static void add_patch(struct address_map *map, const struct address_map *unpatched, const struct poke *poke,
                       bool is_after)
 {
@@ -188,6 +197,7 @@ static void add_patch(struct address_map *map, const struct address_map *unpatch
     address_map_add(map, &patch);
 }
 
+/* A patch takes its image from the mapping under it, so this needs a finished map without patches. */
 static void add_patches(struct kernel_space *space)
 {
     struct address_map unpatched = {0};

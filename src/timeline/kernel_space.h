@@ -1,6 +1,7 @@
 /*
- * The kernel's half of a machine's addresses: its text, modules, generated code and patches. Records are only
- * noted while the timeline is built. The first lookup loads the kernel and makes the map.
+ * The kernel's half of a machine's addresses: its text, modules, generated code and patches. While the
+ * timeline is built, records are only noted. The first lookup loads the kernel and makes the map, so a trace
+ * of user space alone never reads the kernel's files.
  */
 #pragma once
 
@@ -10,6 +11,7 @@
 
 #include <pthread.h>
 
+/* A TEXT_POKE record: the kernel changed a few bytes of its own code, at a "site". */
 struct poke {
     struct sideband_text_poke record;
     u64 moment;
@@ -22,12 +24,12 @@ struct kernel_space {
     bool has_records;
 
     struct kernel_wanted wanted;
-    VEC(struct sideband) added_records; /* MMAPs of modules, and KSYMBOLs */
+    VEC(struct sideband) added_records; /* code added to the kernel: MMAPs of modules, and KSYMBOLs */
     VEC(struct poke) pokes;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* held while the first lookup makes the map */
     struct kernel *kernel;
-    VEC(struct mapping) added_mappings; /* without an image where a symbol was removed */
+    VEC(struct mapping) added_mappings; /* from `added_records`; no image where code was removed */
     struct address_map map;
     _Atomic bool has_map;
 };
@@ -38,7 +40,7 @@ void kernel_space_close(struct kernel_space *space);
 
 /* A kernel's MMAP, a KSYMBOL or a TEXT_POKE. */
 void kernel_space_add(struct kernel_space *space, const struct sideband *record);
-/* Makes the images that the records name. */
+/* After the last record. Makes the images that the records name, but loads none. */
 void kernel_space_finish(struct kernel_space *space);
 
 /* Whether the records or the files tell anything of this very machine's kernel. */

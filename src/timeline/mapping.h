@@ -8,10 +8,10 @@
 
 enum mapping_kind {
     MAPPING_NONE,      /* no code: it only ends what it covers */
-    MAPPING_FILE,      /* a stretch of an image */
-    MAPPING_ANONYMOUS, /* leaves JIT code and other anonymous memory as they are */
-    MAPPING_JIT,       /* as a file, but what follows it in the image is no code */
-    MAPPING_PATCH,     /* has the image's names but bytes of its own, or none */
+    MAPPING_FILE,      /* consecutive bytes of an image */
+    MAPPING_ANONYMOUS, /* replaces neither JIT code nor other anonymous memory */
+    MAPPING_JIT,       /* one generated function: the bytes after it in the image are not code */
+    MAPPING_PATCH,     /* patched kernel code: the image's names, but bytes of its own, or none */
 };
 
 struct mapping {
@@ -19,12 +19,13 @@ struct mapping {
     u64 moment;
     struct image *image;
     u64 bias;        /* added to an address, it gives the offset in the image */
-    const u8 *patch; /* for MAPPING_PATCH, what is at `start` and up to `end`; or NULL */
-    u32 order;       /* the map's own */
+    const u8 *patch; /* for MAPPING_PATCH, the bytes from `start` up to `end`; or NULL */
+    u32 order;       /* set by the map, to order mappings with the same moment */
     u8 kind;         /* enum mapping_kind */
 };
 
-/* A part of a mapping that nothing touched from `from` up to `until`. */
+/* A rectangle of addresses and moments throughout which one mapping was in force. `end` and `until` lie just
+ * outside it. */
 struct tile {
     u64 start, end;
     u64 from, until;

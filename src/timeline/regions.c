@@ -8,13 +8,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* An instruction that starts in a patch ends within this many bytes after it. */
+/* An instruction that starts in a patch may run past it, by no more than the longest x86 instruction. */
 enum { PATCH_TAIL_BYTES = 15 };
 
 struct regions {
     pthread_mutex_t lock;
     struct arena arena;
-    struct hash_set regions, copies;
+    struct hash_set regions, copies; /* `copies` has the bytes of patches, each sequence once */
 };
 
 struct code {
@@ -40,7 +40,10 @@ void regions_close(struct regions *regions)
     free(regions);
 }
 
-/* What the tile's own mapping can tell of the code from an address on. */
+/*
+ * The bytes from an address on, by the tile's own mapping. Those of a file go on past the tile, so that an
+ * instruction which crosses its end can be read.
+ */
 static struct code code_from(const struct tile *tile, u64 address)
 {
     const struct mapping *mapping = tile->mapping;
@@ -55,7 +58,7 @@ static struct code code_from(const struct tile *tile, u64 address)
                          mapping->kind == MAPPING_JIT ? min_u64(size, tile->end - address) : size};
 }
 
-/* A patch's bytes, and those that followed it when it was made. */
+/* A patch's bytes, and then those that followed it when it was made, in one array. */
 static byte_list patch_with_tail(const struct address_map *map, const struct tile *patch)
 {
     byte_list copy = {0};

@@ -1,4 +1,8 @@
-/* Makes the region of a tile when it is first needed, and keeps equal regions one object. Thread-safe. */
+/*
+ * Gives each tile its region (image/types.h), which is what decoders read code from. A region is made when it
+ * is first needed, because that loads its image. Equal regions are one object, even across processes.
+ * Thread-safe.
+ */
 #pragma once
 
 #include "timeline/address_map.h"

@@ -5,7 +5,7 @@
 #include "perfdata/recording.h"
 #include "perfdata/tracepoint.h"
 
-/* The bits of prev_state that say what a thread waits for. With none set it could have run on. */
+/* The bits of prev_state that say what a thread waits for. With none set it was preempted. */
 enum { WAITING_STATES = 0xff };
 
 static bool has_switch_records(const struct recording *recording)

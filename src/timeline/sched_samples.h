@@ -1,4 +1,8 @@
-/* Context switches from samples of sched:sched_switch, for a recording without switch records. */
+/*
+ * Takes context switches from samples of the tracepoint sched:sched_switch, for a recording that has no
+ * switch records. They are fed to the schedule between the side-band records, so that it sees all in order of
+ * moments.
+ */
 #pragma once
 
 #include "timeline/schedule.h"
@@ -15,5 +19,5 @@ struct sched_samples {
 struct sched_samples sched_samples_open(const struct recording *recording, struct schedule *schedule,
                                         struct machine *host);
 
-/* Adds those to the schedule that come before the moment. */
+/* Adds to the schedule the switches before the moment that it does not have yet. */
 void sched_samples_advance(struct sched_samples *samples, u64 moment);

@@ -1,9 +1,15 @@
-/* A switch leaves up to three records on its CPU: outgoing, ITRACE_START, incoming. They make one turn. */
+/*
+ * A switch leaves up to three records on its CPU: outgoing, ITRACE_START, incoming. Together they begin one
+ * turn, somewhere between the first and the last.
+ */
 #include "timeline/schedule.h"
 
 #include "base/sorted.h"
 
-/* The tracepoint fires before the switch, by no more than this. */
+/*
+ * sched_switch fires before the switch itself, and no record marks its end. It is assumed to come within
+ * this.
+ */
 enum { TRACEPOINT_LEAD_NS = 30000 };
 
 struct cpu_key {
@@ -14,9 +20,10 @@ struct cpu_key {
 struct cpu {
     struct cpu_key key;
     VEC(struct turn) turns;
-    bool is_switching;  /* the last turn's incoming record is yet to come */
-    bool has_own_view;  /* there are SWITCH records */
-    bool has_wide_view; /* there are SWITCH_CPU_WIDE records, which any SWITCH only repeats */
+    bool is_switching; /* the last turn's incoming record is yet to come */
+    bool has_own_view; /* it has SWITCH records, which tell only of the followed threads */
+    /* it has SWITCH_CPU_WIDE records, which name both threads; any SWITCH only repeats them */
+    bool has_wide_view;
 };
 
 void schedule_free(struct schedule *schedule)
@@ -43,7 +50,7 @@ static void begin_absence(const struct schedule *schedule, struct thread *thread
     struct thread_history *history = history_of(thread);
     if (!schedule->is_timed || thread->tid == TID_UNKNOWN)
         return;
-    if (is_absent(history)) /* its return was not recorded, so there is no telling how long that lasted */
+    if (is_absent(history)) /* its return was not recorded, so that absence has no known length */
         history->absences.count--;
     struct absence absence = {moment, MOMENT_NEVER, 0};
     if (history->absences.count) {
@@ -104,7 +111,7 @@ const struct turn *schedule_turns(const struct schedule *schedule, const struct 
     return cpu ? cpu->turns.items : NULL;
 }
 
-/* The thread of the last turn but `back`, or NULL. */
+/* The thread of the turn `back` places before the last; NULL if there is none. */
 static struct thread *recent_thread(const struct cpu *cpu, size_t back)
 {
     return cpu->turns.count > back ? cpu->turns.items[cpu->turns.count - 1 - back].thread : NULL;
@@ -123,7 +130,9 @@ static void begin_turn(struct cpu *cpu, struct thread *thread, u64 moment)
     cpu->is_switching = false;
 }
 
-/* Records give a thread that has been released the tid -1, but the turns may still know it. */
+/*
+ * A thread that has exited and been released has the tid -1 in its last records, but the turns may know it.
+ */
 static struct thread *best_known(struct thread *recorded, struct thread *by_turns)
 {
     return !is_known(recorded) && is_known(by_turns) ? by_turns : recorded;
@@ -138,7 +147,10 @@ static void switch_out(struct cpu *cpu, struct context_switch *row, u64 moment)
     cpu->is_switching = row->in != NULL;
 }
 
-/* Notes that the thread has the CPU by now. Returns whether that bears out the last turn. */
+/*
+ * Notes that the thread has the CPU by now. Returns true if the last turn is its own, or was waiting to learn
+ * whose it is. Otherwise a record was missed, and a new turn begins.
+ */
 static bool confirm_turn(struct cpu *cpu, struct thread *thread, u64 moment)
 {
     struct thread *current = recent_thread(cpu, 0);
@@ -210,7 +222,7 @@ void schedule_add_trace_start(struct schedule *schedule, struct machine *machine
 
 void schedule_add_exit(struct schedule *schedule, const struct thread *thread, i32 number, u64 moment)
 {
-    /* A thread's own events end with it, so it leaves the CPU without a SWITCH record. */
+    /* When perf follows a thread, its records end at its exit, so no SWITCH tells that it left the CPU. */
     struct cpu *cpu = find_cpu(schedule, (struct cpu_key){thread->machine, number});
     if (cpu && cpu->has_own_view && recent_thread(cpu, 0) == thread)
         begin_turn(cpu, NULL, moment);

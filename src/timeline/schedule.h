@@ -1,15 +1,16 @@
 /*
- * Who had each CPU when, and how long each thread was away. Records come in order of moments; after the last
- * one nothing changes.
+ * Which thread had each CPU when (turns), and how long each thread was switched out (absences). Records must
+ * come in order of moments; after the last one nothing changes. They may be incomplete, as they are when only
+ * some threads are followed.
  */
 #pragma once
 
 #include "timeline/switch_log.h"
 
-/* The rest starts as zero. */
+/* Set `threads` and `is_timed`; the rest starts as zero. */
 struct schedule {
     struct threads *threads;
-    bool is_timed;
+    bool is_timed; /* moments are ns, not ordinals */
     struct hash_set cpus;
     struct switch_log switches;
 };

@@ -1,4 +1,7 @@
-/* A process's first space also stands for all time before it, as trace time can lie before a FORK. */
+/*
+ * A process's first space also holds for all time before it, since the time in a trace can lag and so lie
+ * before the FORK.
+ */
 #include "timeline/spaces.h"
 
 #include "base/sorted.h"
@@ -11,10 +14,11 @@ struct space {
     struct image *anonymous_image; /* NULL until such memory is mapped */
 };
 
+/* A dump is read once, however often it is mapped. */
 struct known_jitdump {
     const struct machine *machine;
     const struct jit_image *jit;
-    const struct space *last_user;
+    const struct space *last_user; /* the space that got its mappings last, and needs them only once */
 };
 
 static struct space *begin_space(struct spaces *spaces, const struct thread *thread, u64 moment)
@@ -43,6 +47,7 @@ void spaces_fork(struct spaces *spaces, const struct thread *child, u64 moment)
 
 void spaces_exec(struct spaces *spaces, const struct thread *thread, u64 moment)
 {
+    /* A process that is first seen at its exec needs an empty space for the time before it. */
     current_space(spaces, thread);
     begin_space(spaces, thread, moment);
 }
@@ -106,7 +111,10 @@ static bool is_anonymous(const struct sideband_mmap *mmap)
     return !*mmap->path;
 }
 
-/* All kinds of vDSO are mapped as "[vdso]", but each has a name of its own among the build-ids. */
+/*
+ * Every kind of vDSO is mapped as "[vdso]", but each has a name of its own among the build-ids. On a 64-bit
+ * kernel, one below 4 GiB belongs to a 32-bit or x32 process.
+ */
 static struct image *vdso_image(const struct image_finder *finder, const struct machine *machine,
                                 const struct sideband_mmap *mmap)
 {
@@ -162,7 +170,10 @@ void spaces_map(struct spaces *spaces, const struct thread *thread, const struct
         .end = range_end(mmap->start, mmap->size),
         .moment = record->moment,
     };
-    /* A runtime that makes its code writable for a while has not taken it away. */
+    /*
+     * With a jitdump even memory that is not executable counts, as MAPPING_NONE would end the functions in
+     * it: a runtime may make its code writable for a while.
+     */
     if (is_anonymous(mmap) && (mmap->is_executable || space->anonymous.jitdump))
         map_anonymous(&mapping, spaces->finder, space);
     else if (jit_image_is_dump(mmap->path))
@@ -179,7 +190,7 @@ static u64 space_end(const struct thread_history *process, size_t index)
     return index + 1 < process->spaces.count ? process->spaces.items[index + 1].from : MOMENT_NEVER;
 }
 
-/* When the process first has code at the address, in this space or a later one. */
+/* When the process first has code at the address, in its space at `index` or a later one. */
 static u64 first_mapped(const struct thread_history *process, size_t index, u64 address)
 {
     for (; index < process->spaces.count; index++) {

@@ -1,6 +1,7 @@
 /*
- * The address spaces of processes. A process gets one when it is forked and another at each exec. Records
- * come in order of moments; after spaces_finish() nothing changes.
+ * The user address spaces of processes. A process gets one when it is forked, which starts as its parent's,
+ * and an empty one at each exec. Records must come in order of moments; after spaces_finish() nothing
+ * changes.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include "timeline/regions.h"
 #include "timeline/threads.h"
 
-/* The rest starts as zero. */
+/* Set `finder`; the rest starts as zero. */
 struct spaces {
     const struct image_finder *finder;
     VEC(struct space *) all; /* parents before their children */
@@ -22,4 +23,5 @@ void spaces_map(struct spaces *spaces, const struct thread *thread, const struct
 void spaces_finish(struct spaces *spaces);
 void spaces_free(struct spaces *spaces);
 
+/* As timeline_code(), for user addresses. Only after spaces_finish(); thread-safe. */
 struct code_lease spaces_code(struct regions *regions, const struct thread *thread, u64 address, u64 moment);

@@ -1,4 +1,8 @@
-/* An entry is five numbers, in groups of seven bits from the lowest. Its time is since the last entry. */
+/*
+ * An entry is five numbers: the time since the last entry, the outgoing and incoming threads, the CPU and the
+ * flags. Threads and CPUs count from 1, with 0 for none. A number is stored seven bits to a byte, lowest
+ * first; the top bit says that more follow.
+ */
 #include "timeline/switch_log.h"
 
 enum { GROUP_BITS = 7, MORE = 1 << GROUP_BITS };

@@ -1,4 +1,7 @@
-/* The context switches of a recording, packed into some eight bytes each, as there can be many millions. */
+/*
+ * All the context switches of a recording, to be read back in order. There can be many millions, so each is
+ * packed into some eight bytes.
+ */
 #pragma once
 
 #include "timeline/threads.h"
@@ -9,7 +12,7 @@ struct switch_log {
     u64 last_ns;
 };
 
-/* The switch names at least one thread, and its machine is that thread's. */
+/* The switch must name at least one thread, since its machine is not stored but taken from that. */
 void switch_log_add(struct switch_log *log, const struct context_switch *change);
 bool switch_log_next(const struct switch_log *log, const struct threads *threads,
                      struct switch_reader *reader);

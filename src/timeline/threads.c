@@ -1,4 +1,7 @@
-/* Each tid has its lives in order of birth. The first also stands for all time before it. */
+/*
+ * Each tid lists the threads that had it, in order of birth. The first also holds for all time before its
+ * birth.
+ */
 #include "timeline/threads.h"
 
 #include "base/sorted.h"
@@ -6,7 +9,7 @@
 struct tid_key {
     struct machine *machine;
     i32 tid;
-    i32 cpu; /* -1, but for idle and unknown threads */
+    i32 cpu; /* -1, except for idle and unknown threads, of which each CPU has its own */
 };
 
 struct birth {
@@ -88,7 +91,7 @@ u64 threads_last_exec(const struct thread *thread, u64 moment)
     return count ? history->names.items[count - 1].last_exec : 0;
 }
 
-/* ---- Lives ---- */
+/* ---- Finding and making threads ---- */
 
 static struct tid *find_tid(struct threads *threads, struct thread_ids ids)
 {
@@ -135,7 +138,10 @@ static bool may_be(const struct thread_history *history, struct thread_ids ids)
     return !tells_pid(ids) || history->thread.pid < 0 || history->thread.pid == ids.pid;
 }
 
-/* `find` gives the leader: threads_meet() or threads_find(). */
+/*
+ * Sets the pid and the process, if they were unknown and `ids` tell them. `find` gives the process's leader:
+ * threads_meet() while building, threads_find() afterwards.
+ */
 static void learn_pid(struct threads *threads, struct thread_history *history, struct thread_ids ids,
                       u64 moment, struct thread_history *(*find)(struct threads *, struct thread_ids, u64))
 {
@@ -164,14 +170,17 @@ struct thread_history *threads_find(struct threads *threads, struct thread_ids i
         learn_pid(threads, begin_thread(threads, tid, 0), ids, moment, threads_find);
     const struct birth *births = tid->births.items;
     size_t next = max_u64(COUNT_UP_TO(births, tid->births.count, moment, moment), 1);
-    /* Trace time is a lower bound, so a thread can seem to run before its birth. */
+    /* The time in a trace lags, so a thread can seem to run before its birth. The pid then tells. */
     if (!may_be(births[next - 1].history, ids) && next < tid->births.count &&
         may_be(births[next].history, ids))
         return births[next].history;
     return births[next - 1].history;
 }
 
-/* Clocks of two CPUs can put a switch to a thread before its FORK. Anything more is an earlier life. */
+/*
+ * Whether the thread that has a FORK's tid is an earlier one, and not the child itself. Merely having been
+ * seen is no proof: the clocks of two CPUs can put a switch to the child before its FORK.
+ */
 static bool is_earlier_thread(const struct thread_history *history)
 {
     return history->has_exited || history->names.count || history->spaces.count || history->thread.parent;
@@ -182,6 +191,7 @@ struct thread_history *threads_fork(struct threads *threads, struct machine *mac
 {
     struct thread_ids ids = {machine, task->pid, task->tid, -1};
     struct thread_history *child = threads_meet(threads, ids, moment);
+    /* perf makes up FORKs for threads that already existed. Those, and nonsensical ones, begin nothing. */
     if (task->is_made_up || !moment || task->tid <= TID_IDLE || task->tid == task->parent_tid)
         return child;
 

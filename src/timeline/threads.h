@@ -1,6 +1,10 @@
 /*
- * The lives of threads and their names. While the timeline is built, records come in order of moments and
- * change them. Afterwards only threads that no record mentions are added, under the timeline's lock.
+ * Every thread of the recording, with what happened to it over time. A tid can be used again, so it takes a
+ * moment too to identify a thread.
+ *
+ * While the timeline is built, records come in order of moments and change the threads. Afterwards none
+ * changes, but new ones are added under the timeline's lock: those that no record mentions, and those for
+ * virtual CPUs.
  */
 #pragma once
 
@@ -10,15 +14,16 @@
 
 enum { TID_IDLE = 0, TID_UNKNOWN = -1 };
 
+/* The name that a thread has from `comm.moment` on. */
 struct name_change {
     struct comm comm;
-    u64 last_exec;
+    u64 last_exec; /* the moment of the thread's latest exec up to then, or 0 */
 };
 
 /* A time that a thread spent switched out. */
 struct absence {
     u64 from, until;
-    u64 earlier_ns; /* the sum of those before it */
+    u64 earlier_ns; /* the total length of the thread's earlier absences */
 };
 
 /* The address space that a process has from a moment on. */
@@ -27,17 +32,20 @@ struct space_change {
     struct space *space;
 };
 
-/* Every `struct thread` is the start of one of these. */
+/*
+ * A thread with its history; each list is in order of time. Every `struct thread` is the first member of one
+ * of these. schedule.c fills in the absences, and spaces.c the spaces.
+ */
 struct thread_history {
     struct thread thread;
-    size_t index; /* in `lives` */
+    size_t index; /* in `all` of struct threads */
     bool has_exited;
     VEC(struct name_change) names;
-    VEC(struct thread *) children;
+    VEC(struct thread *) children; /* the processes that it forked */
     VEC(struct absence) absences;
-    VEC(struct space_change) spaces;    /* only a leader has them */
-    struct thread_history *vcpu_thread; /* for the guest that it enters, once that was asked for */
-    struct thread_history *host_thread; /* the reverse */
+    VEC(struct space_change) spaces;    /* only a process's leader has them */
+    struct thread_history *vcpu_thread; /* see timeline_vcpu_thread(); NULL until that is called */
+    struct thread_history *host_thread; /* if this is such a thread, the one that it was made for */
 };
 
 static inline struct thread_history *history_of(const struct thread *thread)
@@ -62,19 +70,23 @@ void threads_free(struct threads *threads);
 
 /* ---- While building ---- */
 
-/* The thread that has the ids now. It learns its pid from them; if it had another, the tid is in new use. */
+/*
+ * The thread that has the tid now, made if there is none. If its pid was unknown, it takes that of `ids`. If
+ * it has another pid, the tid has been used again, and a new thread begins.
+ */
 struct thread_history *threads_meet(struct threads *threads, struct thread_ids ids, u64 moment);
 
 /* Returns the child. Its `parent` is set if it is a new process. */
 struct thread_history *threads_fork(struct threads *threads, struct machine *machine,
                                     const struct sideband_task *task, u64 moment);
 
-/* The name ends at a NUL or after `most` bytes. */
+/* Gives the thread a name from the moment on. The name ends at a NUL or after `most` bytes. */
 void threads_name(struct threads *threads, struct thread_history *history, const char *name, size_t most,
                   bool is_exec, u64 moment);
 
 /* ---- Afterwards ---- */
 
+/* The thread that had the tid at the moment; made if no record mentions the tid. */
 struct thread_history *threads_find(struct threads *threads, struct thread_ids ids, u64 moment);
 struct thread_history *threads_add_vcpu_thread(struct threads *threads, struct thread_history *host_thread,
                                                struct machine *guest, i32 vcpu);

@@ -1,4 +1,7 @@
-/* A treap, ordered by the tiles' starts, balanced by their hashes. An edit copies the nodes on its path. */
+/*
+ * A view is a treap: a search tree on the tiles' starts, kept balanced by also being a heap on their hashes.
+ * An edit copies only the nodes on its path.
+ */
 #include "timeline/tile_view.h"
 
 #include "base/hash.h"
@@ -23,7 +26,7 @@ static struct tile_view *editable(struct tile_view *node, struct view_editor edi
     return node;
 }
 
-/* A tile that begins at the address goes above. */
+/* Divides a view by the tiles' starts. One that begins at the address goes above. */
 static struct halves split(struct tile_view *node, u64 address, struct view_editor editor)
 {
     struct halves halves;

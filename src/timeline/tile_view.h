@@ -1,20 +1,23 @@
 /*
- * The tiles of an address space at one moment, by address. NULL is an empty view. A view that is made from
- * another shares all that it does not change, so that n forks take O(n log n) time and space however they
- * nest.
+ * The tiles of an address space at one moment, by address: what a forked child inherits. NULL is an empty
+ * view. A view that is made from another shares all that it does not change, so that n forks take O(n log n)
+ * time and space however they nest.
  */
 #pragma once
 
 #include "base/memory.h"
 #include "timeline/mapping.h"
 
-/* `owner` stands for the view in the making. What was made for another owner is left as it is. */
+/*
+ * `id` is any pointer that is unique to the view being made. Nodes that were made under the same id are
+ * changed in place; others are copied first, so that earlier views stay as they were.
+ */
 struct view_editor {
     const void *id;
     struct arena *arena;
 };
 
-/* Adds the tile, and drops those that begin within it. */
+/* Adds the tile, and drops those that begin within it. Returns the new view. */
 struct tile_view *tile_view_put(struct tile_view *view, struct tile *tile, struct view_editor editor);
 
 /* NULL if no tile has the address. */

@@ -12,9 +12,13 @@
 #include <string.h>
 #include <unistd.h>
 
+/*
+ * A guest is known by its hypervisor's pid. The default guest is for those of which nothing is known: the
+ * options --guestkallsyms and --guestvmlinux describe its kernel.
+ */
 enum { HOST_PID = -1, DEFAULT_GUEST_PID = 0 };
 
-/* Every `struct machine` is the start of one of these. */
+/* A machine with its kernel's addresses. Every `struct machine` is the first member of one of these. */
 struct system {
     struct machine machine;
     struct kernel_space kernel;
@@ -29,7 +33,7 @@ struct timeline {
     struct system *host;
     VEC(struct image *) images;
 
-    pthread_mutex_t lock; /* for the rest, once the timeline is built */
+    pthread_mutex_t lock; /* guards the members below, which can still grow once the timeline is built */
     struct threads threads;
     VEC(struct system *) systems;
     struct hash_set systems_by_pid;
@@ -45,6 +49,7 @@ static const char *find_guest_root(struct timeline *timeline, i32 pid)
     return root && access(root, F_OK) == 0 ? root : NULL;
 }
 
+/* As everywhere in this folder, to "meet" something is to find it, or make it if it is new. */
 static struct system *meet_system(struct timeline *timeline, i32 pid)
 {
     u64 hash = hash_bytes(&pid, sizeof pid);
@@ -259,7 +264,10 @@ struct thread *const *timeline_children(const struct thread *thread, size_t *cou
     return history_of(thread)->children.items;
 }
 
-/* By the thread's name: QEMU's is "CPU 3/KVM", others' are like "fc_vcpu 3" and "vcpu3". Without one, 0. */
+/*
+ * Which virtual CPU a thread of the host runs, by its name: QEMU's is "CPU 3/KVM", others' are like "fc_vcpu
+ * 3" and "vcpu3". 0 if no name tells.
+ */
 static i32 vcpu_number(const struct thread_history *history)
 {
     for (size_t i = history->names.count; i--;) {
@@ -330,6 +338,7 @@ struct code_lease timeline_code(struct timeline *timeline, const struct thread *
     const struct thread *space_user =
         host_thread && timeline->finder.options.guest_code ? &host_thread->thread : thread;
     struct code_lease lease = spaces_code(timeline->regions, space_user, address, moment);
+    /* A 32-bit kernel lies at addresses that look like user space. */
     if (!lease.region && lease.until == MOMENT_NEVER && address >= kernel->lowest_address)
         return kernel_space_code(kernel, timeline->regions, address, moment);
     return lease;

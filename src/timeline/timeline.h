@@ -1,17 +1,21 @@
 /*
- * What the side-band records say: who ran where, and what code was at which address, each with the time it
- * held. Built once; after that every function here is thread-safe, and what it returns lives as long as the
- * timeline.
+ * What the side-band records say: which thread ran on which CPU, and what code was at which address, each
+ * with the moments (types.h) for which it held. The side-band is all that a recording holds besides trace and
+ * samples.
  *
- * A "moment" is a point on the side-band's clock: perf time in ns if the records carry time
- * (recording_is_timed), else the ordinal of a record in the file. Moment 0 is the state before the start.
+ * The timeline is built once, before decoding, so that any thread can ask about any moment in any order.
+ * After that every function here but timeline_free() is thread-safe, and what it returns lives as long as the
+ * timeline.
  */
 #pragma once
 
 #include "image/image.h"
 #include "timeline/types.h"
 
-/* The recording and the options' strings must outlive the timeline. It reads no files yet but jitdumps. */
+/*
+ * The recording and the options' strings must outlive the timeline. Of the files with code, only jitdumps are
+ * read now.
+ */
 struct timeline *timeline_build(const struct recording *recording, const struct timeline_options *options);
 void timeline_free(struct timeline *timeline);
 
@@ -26,6 +30,7 @@ struct image *const *timeline_images(struct timeline *timeline, size_t *count);
 
 /* ---- Threads ---- */
 
+/* The machine on which the recording was made, and which runs any guests. */
 struct machine *timeline_host(struct timeline *timeline);
 /* The guest that this hypervisor process runs. Never NULL. */
 struct machine *timeline_guest(struct timeline *timeline, i32 hypervisor_pid);
@@ -37,7 +42,10 @@ struct machine *timeline_guest(struct timeline *timeline, i32 hypervisor_pid);
 struct thread *timeline_thread(struct timeline *timeline, struct machine *machine, i32 pid, i32 tid, i32 cpu,
                                u64 moment);
 
-/* The thread's name then, and in `until` the moment it changes. NULL if it never has one. */
+/*
+ * The thread's name at the moment, and in `until` when that changes. Its first name also holds for all time
+ * before. NULL if it never has one.
+ */
 struct comm *timeline_comm(const struct thread *thread, u64 moment, u64 *until);
 
 /* The moment of the thread's latest exec up to `moment`, or 0. */
@@ -47,19 +55,22 @@ u64 timeline_last_exec(const struct thread *thread, u64 moment);
 struct thread *const *timeline_children(const struct thread *thread, size_t *count);
 
 /*
- * The stand-in for whatever runs in the guest while this host thread is in it. Its `machine` is the guest,
- * and timeline_turns(machine, vcpu) has its real threads if the guest's side-band was merged in. It has the
- * host thread's pid and tid.
+ * A made-up thread for whatever runs in the guest while this thread of the host runs one of its virtual CPUs.
+ * It has the host thread's pid and tid, but its `machine` is the guest. If the guest's side-band was merged
+ * in, timeline_turns(machine, vcpu) has the real threads.
  */
 struct thread *timeline_vcpu_thread(struct timeline *timeline, struct thread *host_thread);
 
 /* ---- Scheduling ---- */
 
-/* From ITRACE_START and the switch records, or from sched_switch samples if there are none of those. */
+/*
+ * The turns on one CPU, in order. They come from ITRACE_START and the switch records, or from sched_switch
+ * samples if there are no switch records.
+ */
 const struct turn *timeline_turns(struct timeline *timeline, const struct machine *machine, i32 cpu,
                                   size_t *count);
 
-/* Moves the reader on to the next in order of time. False if there is none. */
+/* Moves the reader on to the next switch in order of time. False if there is none. */
 bool timeline_next_switch(struct timeline *timeline, struct switch_reader *reader);
 
 /*

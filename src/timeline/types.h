@@ -12,40 +12,47 @@
 
 /* Each row_id is 0 until the database's writer numbers its owner. */
 struct machine {
-    i32 pid; /* -1 for the host; for a guest its hypervisor's, or 0 */
-    const char *root_dir;
+    i32 pid;              /* -1 for the host; for a guest its hypervisor's, or 0 */
+    const char *root_dir; /* the folder with a guest's files; or NULL */
     u32 row_id;
 };
 
+/* A name that a thread took at some moment. The kernel calls it the "comm". */
 struct comm {
     const char *name;
     struct thread *thread; /* the one that took the name */
     u64 moment;
-    bool is_exec;
+    bool is_exec; /* it came with an exec */
     u32 row_id;
 };
 
-/* One life of a tid. Each CPU has its own idle thread (tid 0) and its own unknown thread (tid -1). */
+/*
+ * A thread. A tid that is used again makes a new one. Each CPU has its own idle thread (tid 0) and its own
+ * unknown thread (tid -1).
+ */
 struct thread {
     struct machine *machine;
     i32 pid, tid;
-    i32 vcpu;               /* for a guest's stand-in for a whole virtual CPU, its number; else -1 */
+    i32 vcpu;               /* the number of the virtual CPU, if from timeline_vcpu_thread(); else -1 */
     struct thread *process; /* the group's leader, which may be itself */
     struct thread *parent;  /* if it began as a new process within the recording, the thread that forked */
     u64 forked_at;          /* the moment of that */
     u32 row_id;
 };
 
-/* A thread's turn on a CPU, which lasts until the next turn. */
+/* A thread's time on a CPU, which lasts until that CPU's next turn. */
 struct turn {
-    /* The switch to it happened between these two moments. Both rise from turn to turn. */
+    /* The switch to it happened between these two moments. Neither falls from one turn to the next. */
     u64 earliest, latest;
     struct thread *thread; /* NULL for a thread that the recording does not follow */
 };
 
 enum { SWITCH_IS_OUT = 1, SWITCH_IS_PREEMPTED = 2 };
 
-/* One switch record or sched_switch sample, as perf's exporter stores the former. */
+/*
+ * One switch record or sched_switch sample. A switch can leave two records, outgoing and incoming, and as in
+ * perf's exporter each is one of these.
+ */
 struct context_switch {
     struct machine *machine;
     u64 time_ns;
@@ -54,13 +61,16 @@ struct context_switch {
     u32 flags; /* SWITCH_IS_OUT if it is the outgoing record, and SWITCH_IS_PREEMPTED */
 };
 
-/* Zero is one that has read nothing. */
+/* A position among the switches, for timeline_next_switch(). Zero is one that has read nothing. */
 struct switch_reader {
-    struct context_switch change;
+    struct context_switch change; /* the last one read */
     size_t at;
 };
 
-/* The answer for an address, and the moments for which it holds: from <= moment < until. */
+/*
+ * The code at an address, and the moments for which that answer may be reused without asking again: from <=
+ * moment < until.
+ */
 struct code_lease {
     const struct region *region; /* NULL if nothing is mapped there */
     u64 from, until;
@@ -70,5 +80,5 @@ struct code_lease {
 struct timeline_options {
     const char *symfs, *buildid_dir, *vmlinux, *kallsyms;
     const char *guest_kallsyms, *guest_vmlinux, *guest_mount;
-    bool guest_code;
+    bool guest_code; /* guests run code that is mapped in their hypervisor's process, at the same addresses */
 };
