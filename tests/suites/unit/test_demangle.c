@@ -1,9 +1,10 @@
 #include "image/demangle.h"
-#include "image/image.h"
 
 #include "support/toolchain.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* NULL expects the name to be left alone. */
 static void expect(const char *name, const char *readable)
@@ -58,14 +59,41 @@ static const char *doubling_type(unsigned depth)
     return type;
 }
 
-static void gives_up_on_names_that_explode(void **state)
+/* Without the guard that it is meant for, such a name takes hours. The alarm ends the test instead. */
+static void expect_refused_in_time(const char *name)
+{
+    alarm(20);
+    expect(name, NULL);
+    alarm(0);
+}
+
+static void gives_up_on_a_huge_result(void **state)
 {
     (void)state;
     expect(toolchain_text("_Z1f%s", doubling_type(1)), "f(p<p<int, int>, p<int, int> >)");
-    expect(toolchain_text("_Z1f%s", doubling_type(60)), NULL);
-    expect(toolchain_text("_Z1fDp%s", doubling_type(60)), NULL);
-    expect("_RINvC1a1fFGzzzzzzzzzz_EuE", NULL);
-    expect("_RNvMINvC1a1fFGzzzzzzzzzz_EuEu1g", NULL);
+    expect_refused_in_time(toolchain_text("_Z1f%s", doubling_type(24)));
+    expect_refused_in_time(toolchain_text("_Z1f%s", doubling_type(60)));
+}
+
+static void gives_up_on_a_huge_pack(void **state)
+{
+    (void)state;
+    expect(toolchain_text("_Z1fDp%s", doubling_type(1)), "f((p<p<int, int>, p<int, int> >)...)");
+    expect_refused_in_time(toolchain_text("_Z1fDp%s", doubling_type(40)));
+    expect_refused_in_time(toolchain_text("_Z1fDp%s", doubling_type(60)));
+}
+
+static void gives_up_on_countless_lifetimes(void **state)
+{
+    (void)state;
+    expect("_RNvMINvC1a1fFGzz_EuEu1g", "<()>::g");
+    expect_refused_in_time("_RINvC1a1fFGzzzzzzzzzz_EuE");
+    expect_refused_in_time("_RNvMINvC1a1fFGzzzzzzzzzz_EuEu1g");
+}
+
+static void gives_up_on_a_long_name(void **state)
+{
+    (void)state;
     expect(toolchain_text("_Z20000%020000dv", 0), NULL);
 }
 
@@ -75,7 +103,10 @@ int main(void)
         cmocka_unit_test(reads_cxx_and_rust),
         cmocka_unit_test(leaves_other_names_alone),
         cmocka_unit_test(agrees_with_cxxfilt_on_the_cxx_library),
-        cmocka_unit_test(gives_up_on_names_that_explode),
+        cmocka_unit_test(gives_up_on_a_huge_result),
+        cmocka_unit_test(gives_up_on_a_huge_pack),
+        cmocka_unit_test(gives_up_on_countless_lifetimes),
+        cmocka_unit_test(gives_up_on_a_long_name),
     };
     return cmocka_run_group_tests(tests, toolchain_enter, toolchain_leave);
 }
