@@ -20,7 +20,7 @@ struct symbol_table *symbol_table_open(struct image *image);
 void symbol_table_close(struct symbol_table *table);
 
 void symbol_table_add(struct symbol_table *table, const struct symbol_entry *entry);
-/* For a reader that knows no tables: it calls symbol_table_add(). */
+/* For the readers in elf/, which know nothing of tables: a sink that calls symbol_table_add(). */
 struct symbol_sink symbol_table_sink(struct symbol_table *table);
 void symbol_table_finish(struct symbol_table *table);
 

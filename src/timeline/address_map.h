@@ -20,12 +20,11 @@ struct address_map {
     u64 parent_moment; /* of the fork */
 
     struct tile_view *inherited; /* the parent's tiles at that moment */
-    struct tile_view
-        /*
-         * The view that its latest child got, from which the next child's is made. It is `inherited` with the
-         * map's first `tiles_in_child_view` tiles applied.
-         */
-        *child_view;
+    /*
+     * The view that its latest child got, from which the next child's is made. It is `inherited` with the
+     * map's first `tiles_in_child_view` tiles applied.
+     */
+    struct tile_view *child_view;
     size_t tiles_in_child_view;
     struct arena view_arena;
 

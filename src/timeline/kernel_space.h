@@ -1,7 +1,7 @@
 /*
  * The kernel's half of a machine's addresses: its text, modules, generated code and patches. While the
- * timeline is built, records are only noted. The first lookup loads the kernel and makes the map, so a trace
- * of user space alone never reads the kernel's files.
+ * timeline is built, records are only noted. The first lookup loads the kernel and makes the map, so its
+ * large files are read only if a kernel address is met.
  */
 #pragma once
 

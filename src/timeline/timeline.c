@@ -265,8 +265,8 @@ struct thread *const *timeline_children(const struct thread *thread, size_t *cou
 }
 
 /*
- * Which virtual CPU a thread of the host runs, by its name: QEMU's is "CPU 3/KVM", others' are like "fc_vcpu
- * 3" and "vcpu3". 0 if no name tells.
+ * Which virtual CPU a thread of the host runs, by its name; 0 if no name tells.
+ * QEMU's is "CPU 3/KVM", others' are like "fc_vcpu 3" and "vcpu3".
  */
 static i32 vcpu_number(const struct thread_history *history)
 {

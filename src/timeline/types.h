@@ -67,10 +67,7 @@ struct switch_reader {
     size_t at;
 };
 
-/*
- * The code at an address, and the moments for which that answer may be reused without asking again: from <=
- * moment < until.
- */
+/* The code at an address. The answer may be reused without asking again while from <= moment < until. */
 struct code_lease {
     const struct region *region; /* NULL if nothing is mapped there */
     u64 from, until;

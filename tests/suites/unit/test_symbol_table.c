@@ -136,15 +136,15 @@ static void links_cold_symbols(void **state)
 static void agrees_with_a_plain_search_among_overlaps(void **state)
 {
     (void)state;
-    enum { COUNT = 300, SPAN = 4099 /* a prime, so that the starts differ */ };
+    enum { COUNT = 300, RANGE = 4099 /* a prime, so that the starts differ */ };
     unsigned short seed[3] = {4, 5, 6};
     for (unsigned shift = 0; shift <= 48; shift += 12) {
         struct symbol_entry entries[COUNT];
         for (u64 i = 0; i < COUNT; i++)
             entries[i] = (struct symbol_entry)SIZED(
-                (i * 1237 % SPAN) << shift, (u64)(1 + nrand48(seed) % (i % 20 ? 20 : 300)) << shift, "f");
+                (i * 1237 % RANGE) << shift, (u64)(1 + nrand48(seed) % (i % 20 ? 20 : 300)) << shift, "f");
         build(entries, COUNT);
-        for (u64 offset = 0; offset < (u64)(SPAN + 300) << shift; offset += (u64)1 << shift) {
+        for (u64 offset = 0; offset < (u64)(RANGE + 300) << shift; offset += (u64)1 << shift) {
             const struct symbol_entry *last = NULL;
             for (const struct symbol_entry *entry = entries; entry < entries + COUNT; entry++)
                 if (offset - entry->start < entry->size && (!last || entry->start > last->start))
