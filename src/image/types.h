@@ -24,7 +24,7 @@ struct symbol {
     u64 start, end;   /* offsets in the image */
     const char *name; /* as in the file; see symbol_demangle() */
     struct image *image;
-    struct symbol *function; /* itself; or for "foo.cold", code that the compiler moved out of foo, foo */
+    struct symbol *function; /* itself, except that "foo.cold", the rarely used code of foo, has foo */
     u8 role;                 /* enum symbol_role */
     u8 binding;              /* enum symbol_binding */
     bool is_setjmp;          /* setjmp or a relative, or the PLT entry of one */
@@ -58,7 +58,7 @@ struct region {
     u64 offset; /* within the image, of `start` */
     /* The code at `start`, with any patches. NULL if there is none; the image's `problem` may say why. */
     const u8 *bytes;
-    u64 readable; /* how many `bytes` has, which can be fewer or more than the range */
+    u64 readable; /* the length of `bytes`, which can be shorter or longer than the range */
 };
 
 /* `region` may be NULL. */
