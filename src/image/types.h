@@ -28,14 +28,12 @@ struct symbol {
     u8 role;                 /* enum symbol_role */
     u8 binding;              /* enum symbol_binding */
     bool is_setjmp;          /* setjmp or a relative, or the PLT entry of one */
-    u32 row_id;              /* 0 until the database's writer numbers it */
 };
 
 /* Loaded on first use, by any thread, and unchanged afterwards. */
 struct image {
     const char *short_name, *long_name;
     struct build_id build_id; /* as recorded; if none was, that of the file once it is loaded */
-    u32 row_id;               /* 0 until the database's writer numbers it */
 
     /* The rest is valid only once it is loaded. */
     const char *found_at; /* the file read, or NULL */

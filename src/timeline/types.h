@@ -10,11 +10,9 @@
 #include "image/types.h"
 #include "perfdata/record.h"
 
-/* Each row_id is 0 until the database's writer numbers its owner. */
 struct machine {
     i32 pid;              /* -1 for the host; for a guest its hypervisor's, or 0 */
     const char *root_dir; /* the folder with a guest's files; or NULL */
-    u32 row_id;
 };
 
 /* A name that a thread took at some moment. The kernel calls it the "comm". */
@@ -23,7 +21,6 @@ struct comm {
     struct thread *thread; /* the one that took the name */
     u64 moment;
     bool is_exec; /* it came with an exec */
-    u32 row_id;
 };
 
 /*
@@ -37,7 +34,6 @@ struct thread {
     struct thread *process; /* the group's leader, which may be itself */
     struct thread *parent;  /* if it began as a new process within the recording, the thread that forked */
     u64 forked_at;          /* the moment of that */
-    u32 row_id;
 };
 
 /* A thread's time on a CPU, which lasts until that CPU's next turn. */
