@@ -25,8 +25,10 @@ static size_t valid_prefix(const char *text, size_t size)
 {
     size_t at = 0;
     u32 character;
+    while (at < size && (u8)text[at] < 0x80) /* nearly all text is ASCII throughout */
+        at++;
     for (size_t length = 1; at < size && length; at += length)
-        length = (u8)text[at] < 0x80 ? 1 : utf8_decode(text + at, size - at, &character);
+        length = utf8_decode(text + at, size - at, &character);
     return at;
 }
 

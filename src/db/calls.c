@@ -38,15 +38,14 @@ static void encode_row(void *context, const struct call_row *call)
 {
     struct call_item *item = context;
     const struct frame *frame = &call->frame;
-    row_add(item->pages, call->id,
-            ROW(_calls, .group_id = call->group_id, .call_id = frame->call_id,
-                .time = frame->call_ns - call->first_call_ns, .up = call->id - call->parent_id,
-                .branch_count = frame->tally.branches, .insn_count = frame->tally.instructions,
-                .descendants = frame->descendants, .elapsed = frame->elapsed_ns,
-                .children_time = frame->children_ns,
-                .others = frame->return_id - frame->call_id - frame->tally.branches,
-                .cyc_count = frame->tally.cycles, .flags = frame->flags, .off_cpu_time = frame->off_cpu_ns,
-                .interrupt_time = frame->interrupt_ns));
+    struct row row = ROW(
+        _calls, .group_id = call->group_id, .call_id = frame->call_id,
+        .time = frame->call_ns - call->first_call_ns, .up = call->id - call->parent_id,
+        .branch_count = frame->tally.branches, .insn_count = frame->tally.instructions,
+        .descendants = frame->descendants, .elapsed = frame->elapsed_ns, .children_time = frame->children_ns,
+        .others = frame->return_id - frame->call_id - frame->tally.branches, .cyc_count = frame->tally.cycles,
+        .flags = frame->flags, .off_cpu_time = frame->off_cpu_ns, .interrupt_time = frame->interrupt_ns);
+    row_add_sparse(item->pages, call->id, row, COLUMN(_calls, flags));
     item->keys.items[item->keys.count++] = call->group_id;
 }
 

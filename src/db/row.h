@@ -38,12 +38,33 @@ struct row {
 /* For any table. Text that is not UTF-8 is repaired. */
 void row_add_mixed(struct btree_batch *batch, u64 id, struct row row);
 
+/* For a table of integers, whose columns past the first `count` are all 0 in this row. */
+static inline void row_add_integers(struct btree_batch *batch, u64 id, struct row row, size_t count)
+{
+    if (row.table->id_is_first)
+        btree_batch_add_id_and_integers(batch, (i64)id, row.fields, count);
+    else
+        btree_batch_add_integers(batch, (i64)id, row.fields, count);
+}
+
 static inline void row_add(struct btree_batch *batch, u64 id, struct row row)
 {
-    if (!row.table->is_all_integers)
-        row_add_mixed(batch, id, row);
-    else if (row.table->id_is_first)
-        btree_batch_add_id_and_integers(batch, (i64)id, row.fields, row.table->column_count);
+    if (row.table->is_all_integers)
+        row_add_integers(batch, id, row, row.table->column_count);
     else
-        btree_batch_add_integers(batch, (i64)id, row.fields, row.table->column_count);
+        row_add_mixed(batch, id, row);
+}
+
+/* The place of a column among the fields of a table of integers. */
+#define COLUMN(table, name) (offsetof(struct row_##table, name) / sizeof(i64))
+
+/* The same bytes as row_add() gives, but sooner, for a table of integers that are mostly 0 from `first_rare`
+ * on. */
+static ALWAYS_INLINE void row_add_sparse(struct btree_batch *batch, u64 id, struct row row, size_t first_rare)
+{
+    i64 rare = 0;
+#pragma GCC unroll 8
+    for (size_t i = first_rare; i < row.table->column_count; i++)
+        rare |= ((const i64 *)row.fields)[i];
+    row_add_integers(batch, id, row, rare ? row.table->column_count : first_rare);
 }

@@ -85,10 +85,17 @@ static void add_run_row(struct sample_item *item, const struct merged_run *run, 
 {
     static const struct sample_extra none;
     const struct sample_extra *extra = run->extra ? run->extra : &none;
-    add_row(item, RUNS, id,
-            ROW(_runs, .context_id = run->context_id, .time = run->time_ns, .more = count - 1,
-                .cycles = cycles, .call_path_id = run->call_path_id, .period = extra->period,
-                .weight = extra->weight, .transaction_ = extra->transaction, .data_src = extra->data_source));
+    struct row row =
+        ROW(_runs, .context_id = run->context_id, .time = run->time_ns, .more = count - 1, .cycles = cycles,
+            .call_path_id = run->call_path_id, .period = extra->period, .weight = extra->weight,
+            .transaction_ = extra->transaction, .data_src = extra->data_source);
+    row_add_sparse(pages_for(item, RUNS, 1), id, row, COLUMN(_runs, call_path_id));
+}
+
+static inline void encode_run(u32 *values, const struct edge *const *samples, u32 count, const u32 *edge_ids)
+{
+    for (u32 i = 0; i < count; i++)
+        values[i] = edge_ids[samples[i]->index] << RUN_BITS | i % LONGEST_RUN;
 }
 
 static void encode_samples(struct sample_item *item)
@@ -107,8 +114,8 @@ static void encode_samples(struct sample_item *item)
         for (u32 done = 0; done < run->count; done += LONGEST_RUN)
             add_run_row(item, run, first_id + count + done, (u32)min_u64(run->count - done, LONGEST_RUN),
                         done ? 0 : run->cycles);
-        for (u32 i = 0; i < run->count; i++)
-            values[count++] = batch->edge_ids[run->samples[i]->index] << RUN_BITS | i % LONGEST_RUN;
+        encode_run(values + count, run->samples, run->count, batch->edge_ids);
+        count += run->count;
     }
     btree_batch_add_column(pages_for(item, SAMPLES, count), (i64)first_id, values, count,
                            batch->last_edge_id << RUN_BITS | (LONGEST_RUN - 1));

@@ -60,10 +60,10 @@ static void take_details(struct job *job, const struct paired_run *run, struct s
 }
 
 /* For a run with an extra: its recorded call chain, or for --itrace=g the thread's stack. */
-static u32 call_path_of(struct merger *merger, struct job *job, const struct paired_run *run)
+static u32 call_path_of(struct merger *merger, struct job *job, const struct paired_run *run,
+                        const struct sample_extra *extra)
 {
     struct trace_output *output = &job->paired.decoded.output;
-    const struct sample_extra *extra = &output->extras.items[run->extra - 1];
     size_t first = extra->first_caller, count = extra->caller_count;
     if (job->piece->stream && setup_wants_history(merger->setup, job->paired.rows[run->first_row])) {
         first = output->callers.count = 0; /* a piece of trace has no recorded chains to keep */
@@ -85,16 +85,16 @@ static void add_rows(struct merger *merger, struct job *job, const struct paired
             ids_add_context(merger->ids, known->comm_thread, job_owner(job, run->owner)->cpu, run->state);
         known->context_state = run->state;
     }
-    struct merged_run merged = {.samples = job->paired.rows + run->first_row,
-                                .count = run->row_count,
-                                .context_id = known->context_id,
-                                .time_ns = run->time_ns,
-                                .cycles = run->cycles};
-    if (run->extra) {
-        merged.extra = &job->paired.decoded.output.extras.items[run->extra - 1];
-        merged.call_path_id = call_path_of(merger, job, run);
-    }
-    VEC_PUSH(&batch->runs, merged);
+    const struct sample_extra *extra =
+        run->extra ? &job->paired.decoded.output.extras.items[run->extra - 1] : NULL;
+    u32 call_path_id = extra ? call_path_of(merger, job, run, extra) : 0;
+    VEC_PUSH(&batch->runs, (struct merged_run){.samples = job->paired.rows + run->first_row,
+                                               .count = run->row_count,
+                                               .context_id = known->context_id,
+                                               .time_ns = run->time_ns,
+                                               .cycles = run->cycles,
+                                               .extra = extra,
+                                               .call_path_id = call_path_id});
     merger->progress->samples += run->row_count;
 }
 
