@@ -139,9 +139,49 @@ static void a_guest_offset_that_changes_is_reported(void **state)
     expect_rows("SELECT kind FROM errors WHERE message LIKE '%VMCS 0x5 changes%'", "vm-time");
 }
 
+/* docs/architecture.md follows these packets to these rows. */
+static void the_dozen_packets_of_the_manual(void **state)
+{
+    (void)state;
+    const char *code = "\xff\xc9\x75\xfc\xc3"
+                       "\xc3"
+                       "\xe8\xf5\xff\xff\xff\xff\xd0\x0f\x05\x90";
+    struct perf_builder perf = {0};
+    begin(&perf, (struct perf_trace){.is_timed = true, .config = PERF_PT_TSC});
+    toy_elf_write("toy",
+                  &(struct toy_elf){.type = ET_EXEC,
+                                    .sections = {{".text", 0x401000, code}},
+                                    .symbols = {{"count", 1, 0, 5}, {"show", 1, 5, 1}, {"main", 1, 6, 10}}});
+    convert_with(
+        &perf,
+        "psb tsc:3e8 exec:1 psbend pge:401006 tsc:410 tnt:TTNT tip:401005 tnt:T pgd tsc:76c pge:40100f");
+    expect_rows("SELECT printf('%d %s>%s %s %d;', time, ip_hex, to_ip_hex, branch_type_name, insn_count) "
+                "FROM samples_view WHERE id > 0",
+                "1000 0>401006 trace begin 0; "
+                "1000 401006>401000 call 1; "
+                "1040 401002>401000 conditional jump 2; "
+                "1040 401002>401000 conditional jump 2; "
+                "1040 401004>40100b return 3; "
+                "1040 40100b>401005 call 1; "
+                "1040 401005>40100d return 1; "
+                "1040 40100d>0 system call / trace end 1; "
+                "1900 0>40100f trace begin 0;");
+    expect_rows("SELECT printf('%s %d %d-%d %d-%d %d (%s);', symbol, parent_id, call_id, return_id, "
+                "call_time, return_time, insn_count, flags) FROM calls_view WHERE id > 0",
+                "main 0 0-0 1000-1900 11 (no call/return); "
+                "count 1 2-5 1000-1040 7 (); "
+                "show 1 6-7 1040-1040 1 (); "
+                "[syscall] 1 8-9 1040-1900 0 ();");
+    /* Each table also has its row 0. */
+    expect_rows("SELECT count(*) - 1 FROM _sites UNION ALL SELECT count(*) - 1 FROM _runs", "8 3");
+    expect_rows("SELECT value FROM _samples WHERE id = 4", "385");
+    expect_rows(ERRORS, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SANDBOXED(the_dozen_packets_of_the_manual),
         SANDBOXED(an_address_filter_tells_which_jump_left_it),
         SANDBOXED(errata_go_by_the_recorded_model),
         SANDBOXED(a_guest_offset_that_changes_is_reported),
