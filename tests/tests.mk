@@ -6,6 +6,7 @@ SEED ?= 1
 CASES := $(BUILD)/cases
 TALLY := $(BUILD)/tally.json
 PYTEST = $(PYTHON) -B -m pytest -q -n auto --cases=$(CASES) --seed=$(SEED) $(PYTEST_FLAGS)
+QUICK_SUITES := $(addprefix tests/suites/,e2e released unit)
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/suites/unit/test_*.c)))
 DRIVERS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/tools/drivers/*.c)))
@@ -15,7 +16,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/suites/unit/
 
 test: programs asan tsan
 	@rm -f $(TALLY)
-	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m 'not thorough' tests/suites/e2e tests/suites/unit
+	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m 'not thorough' $(QUICK_SUITES)
 
 test-full: test
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m thorough tests/suites/e2e
@@ -43,7 +44,7 @@ tsan: | $(AFTER_DEPS)
 coverage: | $(AFTER_DEPS)
 	$(MAKE) $(call flavour,coverage,-O0 --coverage -fprofile-update=atomic) programs
 	find $(BUILD)/coverage -name '*.gcda' -delete
-	$(PYTEST) --build=$(BUILD)/coverage -m 'not sanitized' tests/suites/e2e tests/suites/unit
+	$(PYTEST) --build=$(BUILD)/coverage -m 'not sanitized' $(QUICK_SUITES)
 	gcovr --filter src/ --sort-uncovered --fail-under-line 90 --txt - \
 		--html-details $(BUILD)/coverage/index.html $(BUILD)/coverage/src
 

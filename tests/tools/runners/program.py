@@ -54,6 +54,13 @@ class Database(sqlite3.Connection):
         return value
 
 
+def open_database(path):
+    """For reading only."""
+    db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, factory=Database)
+    db.path = path
+    return db
+
+
 class Program:
     """A build of pt2db, with a folder to work in."""
 
@@ -79,8 +86,8 @@ class Program:
         path = self.scratch / f"{len(self.databases)}.db"
         result = self.run(*args, path, **options)
         assert result.returncode == 0, result.stderr
-        db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, factory=Database)
-        db.path, db.summary = path, result.stderr
+        db = open_database(path)
+        db.summary = result.stderr
         self.databases.append(db)
         return db
 

@@ -1,0 +1,34 @@
+"""A release's queries, parameters, options and exit statuses are all still there."""
+
+from tests.tools.pin import interface
+from tests.tools.pin.command_line import exit_status
+from tests.tools.pin.pin import all_pins
+
+
+def test_the_first_release_is_pinned():
+    """Without a pin, every other test here would be skipped."""
+    assert "0.1.0" in [pin.version for pin in all_pins()]
+
+
+def test_queries_keep_their_parameters_and_columns(pt2db, pin):
+    queries = interface.queries(pt2db)
+    for name, released in pin.interface["queries"].items():
+        assert name in queries
+        assert released["columns"].items() <= queries[name]["columns"].items(), name
+        parameters = queries[name]["parameters"]
+        for key, old in released["parameters"].items():
+            assert key in parameters, name
+            assert set(old["unit"].split("|")) <= set(parameters[key]["unit"].split("|")), (name, key)
+            assert old["default"] in (None, parameters[key]["default"]), (name, key)
+        assert [key for key, new in parameters.items()
+                if new["required"] and not released["parameters"].get(key, {}).get("required")] == [], name
+
+
+def test_help_lists_every_option(pt2db, pin):
+    assert set(pin.interface["options"]) <= set(interface.options(pt2db))
+
+
+def test_command_lines_end_as_they_did(pt2db, pin, samples):
+    """Those that end with 0 use every command and option."""
+    released = pin.interface["exit_statuses"]
+    assert {line: exit_status(pt2db, line, samples) for line in released} == released

@@ -1,0 +1,40 @@
+"""Asks a build what it offers: its options, its queries, and the relations of a database."""
+
+import re
+
+
+def options(pt2db):
+    """Those that --help lists, long and short."""
+    listed = re.findall(r"^  (?:-\w,|   ) --.*?(?=  |$)", pt2db.output("--help"), re.M)
+    return sorted(set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", " ".join(listed))))
+
+
+def queries(pt2db):
+    listing = pt2db.output("query", "--help")
+    return {name: describe_query(pt2db.output("query", name, "--help"))
+            for name in re.findall(r"^([a-z-]+)(?: \w+=\w+)*  +\S.*\?$", listing, re.M)}
+
+
+def describe_query(text):
+    """Each parameter's unit and default and whether it is required, and each column's unit."""
+    def entries(heading):
+        section = re.search(rf"^{heading}:\n((?:  .*\n)*)", text, re.M)
+        return re.findall(r"^  (\w+) \[(.*?)(, required)?\] ?(.*)", section[1] if section else "", re.M)
+
+    def default(meaning):
+        return (stated := re.search(r"; (\S+) by default", meaning)) and stated[1]
+
+    return {"parameters": {name: {"unit": unit, "required": bool(required), "default": default(meaning)}
+                           for name, unit, required, meaning in entries("Parameters")},
+            "columns": {name: unit for name, unit, _, _ in entries("Columns")}}
+
+
+def relations(db):
+    """The columns of each table and view, but for those that are storage."""
+    names = db.column(r"""SELECT name FROM sqlite_master WHERE type IN ('table', 'view')
+                          AND name NOT LIKE '\_%' ESCAPE '\' AND name NOT LIKE 'sqlite%' ORDER BY name""")
+    return {name: db.column("SELECT name FROM pragma_table_info(?)", name) for name in names}
+
+
+def select(relation, columns):
+    return "SELECT " + ", ".join(f'"{column}"' for column in columns) + f" FROM {relation}"
