@@ -37,4 +37,5 @@ def relations(db):
 
 
 def select(relation, columns):
-    return "SELECT " + ", ".join(f'"{column}"' for column in columns) + f" FROM {relation}"
+    """In brackets, since SQLite takes a name in double quotes for a string if there is no such column."""
+    return f"SELECT {', '.join(f'[{column}]' for column in columns)} FROM {relation}"
