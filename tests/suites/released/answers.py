@@ -3,8 +3,23 @@
 import csv
 import io
 import json
+import re
+from decimal import Decimal
 
 from tests.suites.e2e.pictures import read_flame_graph, read_folded
+
+
+class Rounded(Decimal):
+    """A fraction in a query's answer.  Versions of SQLite differ in how they round, so its last digit may."""
+
+    def __eq__(self, other):
+        return isinstance(other, Decimal) and abs(self - other) <= Decimal(1).scaleb(
+            min(self.as_tuple().exponent, other.as_tuple().exponent))
+
+
+def read_csv(text):
+    return [{column: Rounded(value) if re.fullmatch(r"-?\d+\.\d+", value) else value for column, value in row.items()}
+            for row in csv.DictReader(io.StringIO(text))]
 
 
 def read_timeline(text):
@@ -15,8 +30,8 @@ def read_timeline(text):
 
 
 READERS = {
-    "csv": lambda text: list(csv.DictReader(io.StringIO(text))),
-    "json": json.loads,
+    "csv": read_csv,
+    "json": lambda text: json.loads(text, parse_float=Rounded),
     "folded": lambda text: [{"stack": stack, "amount": amount} for stack, amount in sorted(read_folded(text).items())],
     "flamegraph": lambda text: [{"path": box.path, "total": box.total} for box in read_flame_graph(text)],
     "perfetto": read_timeline,
