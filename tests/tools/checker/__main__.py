@@ -24,6 +24,8 @@ def parse_command_line():
     parser.add_argument("folders", metavar="CASE_DIR", nargs="+", type=Path)
     parser.add_argument("--only", metavar="GROUP,...", type=group_list, action="extend", default=[])
     parser.add_argument("--skip", metavar="GROUP,...", type=group_list, action="extend", default=[])
+    parser.add_argument("--has", metavar="GROUP,...", type=group_list, action="extend",
+                        help="the groups that these cases have a witness for; known for the generated cases")
     parser.add_argument("--keep", metavar="DIR", type=Path, help="leave each database there as NAME.db")
     parser.add_argument("-v", "--verbose", action="store_true", help="add a line for each group")
     options = parser.parse_intermixed_args()
@@ -44,7 +46,7 @@ def parse_command_line():
 def check(case, options):
     """Prints the case's line and says whether it passed."""
     with tempfile.TemporaryDirectory(prefix="check-") as scratch:
-        steps = judge(options.program, case, Path(scratch), options.groups)
+        steps = judge(options.program, case, Path(scratch), options.groups, has=options.has)
         if options.keep and steps[0].outcome == "ok":
             options.keep.mkdir(parents=True, exist_ok=True)
             shutil.move(Path(scratch, "out/out.db"), options.keep / f"{case.name}.db")

@@ -1,4 +1,4 @@
-"""Asks perf script, where it is installed."""
+"""Asks perf script what it makes of a case."""
 import os
 import re
 import subprocess
@@ -52,8 +52,14 @@ class Perf:
                 raise NoWitness(f"perf cannot read the file ({reason})")
 
     def records(self, *options):
-        """The same without samples from the trace.  In a pipe, perf cannot skip the trace."""
-        return self.script("--itrace=e" if self.case.piped and self.case.is_trace else "--no-itrace", *options)
+        """The same without samples from the trace.  perf cannot skip a trace that is in a pipe or holds PEBS."""
+        if not (self.case.piped and self.case.is_trace):
+            try:
+                return list(self.script("--no-itrace", *options))
+            except NoWitness:
+                if not self.case.is_trace:
+                    raise
+        return list(self.script("--itrace=e", *options))
 
     @cached_property
     def flow(self):
@@ -95,7 +101,7 @@ class Perf:
     def samples(self):
         """For each recorded event, a multiset of (tid, time, ip)."""
         try:
-            lines = list(self.records("--ns", "--hide-call-graph", "-F", "tid,time,event,ip"))
+            lines = self.records("--ns", "--hide-call-graph", "-F", "tid,time,event,ip")
         except NoWitness as reason:
             if "TIME attribute" not in str(reason):
                 raise
