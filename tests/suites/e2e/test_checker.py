@@ -1,11 +1,14 @@
 """The checker itself: it must not pass what it did not compare, nor a database that is wrong."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.generators.cases import ALL
 from tests.tools.checker import perf
 from tests.tools.checker.expected import LACKING
-from tests.tools.checker.judge import GROUPS, failures, judge
+from tests.tools.checker.judge import GROUPS, failures, judge, run_groups
 
 NO_WITNESS, A_WITNESS = "is said to have this group", "is said to lack this group"
 
@@ -54,3 +57,27 @@ def test_group_that_a_case_cannot_have(pt2db, cases, tmp_path):
 
 def test_groups_that_a_case_is_wrongly_said_to_lack(pt2db, cases, tmp_path):
     assert_only(failed_groups(pt2db.path, cases("i386"), tmp_path, has=[]), GROUPS, A_WITNESS)
+
+
+@pytest.mark.parametrize("name", ["cxx", "tricks"])
+def test_one_wrong_stack_among_thousands(pt2db, cases, tmp_path, name):
+    """The truth is changed, as if the last CALL but ten had been made from within another."""
+    case = cases(name).copy_to(tmp_path)
+    file, = case.folder.glob("callers.*.txt")
+    lines = file.read_text().splitlines(True)
+    address, outer, live = lines[-10].split()
+    lines[-10] = f"{address} {int(outer, 16) + 1:x} {live}\n"
+    file.write_text("".join(lines))
+    assert_only(failed_groups(pt2db.path, case, tmp_path, groups=["stacks"]), ["stacks"], "stacks right")
+
+
+def test_one_call_without_a_frame_among_thousands(pt2db, cases, tmp_path):
+    case = cases("i386")
+    path = pt2db.convert(case).path
+    with closing(sqlite3.connect(path)) as db, db:
+        db.executescript("""CREATE TABLE changed AS SELECT * FROM calls;
+                            UPDATE changed SET call_id = 0 WHERE id = (SELECT max(id) FROM calls WHERE kind = 'call');
+                            DROP VIEW calls;
+                            CREATE VIEW calls AS SELECT * FROM changed""")
+    step, = run_groups(["calls"], None, case, path, pt2db.home)
+    assert step.outcome == "FAIL" and "1 CALLs lack one" in step.text
