@@ -1,5 +1,5 @@
 """How each workload is built, and how each case is recorded."""
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 STATIC = "-static -Wl,--gc-sections"
 PROGRAMS = {
@@ -155,3 +155,10 @@ CASES = {
     "bench-threads": Case("6 SQLite clients on 4 CPUs, cyc=1", "sqlrun {} 228 6", dict(BENCH, cyc=True),
                           is_benchmark=True, stacks=False),
 }
+
+# Programs whose frames end in other ways than by a return, again with segments so short that a piece can begin
+# in the midst of each exception, longjmp, signal, switch of stacks and run of tail calls.
+UNWINDING = {f"{name}-dense": replace(CASES[name], about=f"as {name}, with a PSB every 100 bytes",
+                                      config={**CASES[name].config, "psb_bytes": 100})
+             for name in ("coroutines", "cxx", "fibers", "fork-exec", "tail-calls", "tricks", "unwind")}
+CASES.update(UNWINDING)

@@ -86,7 +86,7 @@ class Pt(Tracer):
         self.bits = 64
         self.mode_sent = None
         self.psb_at = 0
-        self.psb_bytes = 2048 << cfg.psb_period
+        self.psb_bytes = cfg.psb_bytes or 2048 << cfg.psb_period
         self.cbr = self.clock.nonturbo + self.rng.randrange(0, 14)
         self.cyc_time = 0           # the moment up to which cycles have been reported
         self.cyc_min = 1 << cfg.cyc_thresh - 1 if cfg.cyc_thresh else 1

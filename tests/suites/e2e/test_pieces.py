@@ -9,16 +9,16 @@ import pytest
 
 from tests.generators.formats.packets import PSB
 from tests.generators.shapes.damage import overwritten, stretches
+from tests.generators.softpt.cases import UNWINDING
 from tests.suites.flavours import builds
 from tests.tools.runners.process import output_of
 from tests.tools.runners.program import command_for, environment
 from .support import assert_same, frames, samples
 
 WHOLE = 1 << 24
-# Cases that carry the decoder's state from piece to piece, and cases whose frames end in other ways than by a return.
+# Cases that carry the decoder's state from piece to piece.
 DECODING = """bts-kernel bts-raw cyc dlopen event-trace jit kernel-switch lost-aux missing-binary power ptwrite
     tsc-stale vm-time""".split()
-UNWINDING = "coroutines cxx fibers fork-exec tail-calls tricks tricks-pop unwind".split()
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def rows_with_pieces_of(size, build, case, scratch):
     return rows
 
 
-@pytest.mark.parametrize("name", DECODING + UNWINDING)
+@pytest.mark.parametrize("name", [*DECODING, *UNWINDING])
 def test_any_size_of_piece(build, cases, tmp_path, rng, name):
     case = cases(name)
     whole_samples, whole_frames = rows_with_pieces_of(WHOLE, build, case, tmp_path)
