@@ -53,7 +53,8 @@ demo: $(BUILD)/pt2db
 
 bench: $(BUILD)/pt2db $(BUILD)/tests/tools/drivers/race_libipt
 	$(PYTHON) -B -m tests.tools.bench --build=$(BUILD) $(if $(BENCH_CASES),--cases=$(BENCH_CASES)) \
-		$(if $(filter-out 0,$(EXPORTER)),--exporter) --other-cases $(OTHER_CASES) $(BENCH_FLAGS)
+		$(if $(filter-out 0,$(EXPORTER)),--exporter) $(if $(BASELINE),--baseline=$(BASELINE)) \
+		--other-cases $(OTHER_CASES) $(BENCH_FLAGS)
 
 $(BUILD)/tests/suites/unit/%.o: PROJECT_CFLAGS += -Itests/suites/unit
 

@@ -29,8 +29,14 @@ def parse_command_line(names):
     parser.add_argument("--tmpfs", type=Path, default=Path("/dev/shm"))
     parser.add_argument("--runs", type=int, default=5, help="of each command, after one to warm up")
     parser.add_argument("--exporter", action="store_true", help="also run perf's exporter, which takes minutes")
+    parser.add_argument("--baseline", type=Path, metavar="PT2DB", help="another build, to run side by side with ours")
     parser.add_argument("--only", action="append", choices=names, help="print just this table")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.baseline and not (options.baseline.is_file() and os.access(options.baseline, os.X_OK)):
+        parser.error(f"{options.baseline} is not an executable")
+    if "baseline" in (options.only or ()) and not options.baseline:
+        parser.error("the table baseline needs --baseline, or make's BASELINE")
+    return options
 
 
 def print_table(heading, rows):

@@ -76,10 +76,10 @@ class Bench:
         given = self.options.cases and self.options.cases / name
         return Case(given) if given and given.is_dir() else get_case(self.options.build / "cases", name)
 
-    def conversion(self, case, *args, output=None, under=()):
+    def conversion(self, case, *args, output=None, under=(), program=None):
         """A job.  Unless told otherwise it leaves its database at `self.output`."""
         output = output or self.output
-        return lambda: measure([*under, self.program, *case.args, *args, case.input, output], output,
+        return lambda: measure([*under, program or self.program, *case.args, *args, case.input, output], output,
                                cwd=case.folder, env=environment(self.tmpfs))
 
     def perf_script(self, case, *args, output=None):
@@ -88,7 +88,8 @@ class Bench:
                                ADDRESS_SPACE, cwd=case.folder, env=perf_environment(self.tmpfs))
 
     def compare(self, *jobs):
-        """Takes the jobs in turn, so that a busy moment costs them alike.  Returns the median Run of each."""
+        """Takes the jobs in turn, so that a busy moment costs them alike.  Returns the medians of each, as a Run."""
         rounds = [[job() for job in jobs] for _ in range(1 + self.options.runs)][1:]
-        return [sorted(runs)[len(runs) // 2]._replace(peak_bytes=statistics.median(r.peak_bytes for r in runs))
+        return [sorted(runs)[len(runs) // 2]._replace(peak_bytes=statistics.median(r.peak_bytes for r in runs),
+                                                      cpu_seconds=statistics.median(r.cpu_seconds for r in runs))
                 for runs in zip(*rounds)]
