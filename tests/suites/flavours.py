@@ -1,4 +1,4 @@
-"""Lets a test run on several builds."""
+"""Lets a test run on several builds: plain, and with sanitizers."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Writes down what the walk did."""
+"""Writes a scenario's true branches, events and context switches as .tsv files."""
 
 # How far a decoded time may lie before the true one, and after it.
 MAX_LAG_NS, MAX_LEAD_NS = 1000, 200

@@ -1,4 +1,4 @@
-"""Damaging the trace in a recording."""
+"""Finds the segments of a recording's trace, and overwrites bytes in them."""
 
 from tests.generators.formats import perfdata as pd
 from tests.generators.formats.packets import PSB
@@ -6,7 +6,7 @@ from tests.generators.formats.packets import PSB
 AUXTRACE_HEADER_SIZE = 48
 
 
-def stretches(data):
+def segments(data):
     """The file offsets from each PSB to the next, where both are in one buffer."""
     for record in pd.records(data):
         at = data.find(PSB, record.start + AUXTRACE_HEADER_SIZE, record.end) if record.kind == pd.AUXTRACE else -1

@@ -1,4 +1,4 @@
-"""What stage 1 captured, and the ground truth that follows from it alone."""
+"""The control flow that capture/ recorded under ptrace, and the ground truth that follows from it alone."""
 import hashlib
 from array import array
 from collections import Counter, deque
@@ -28,7 +28,7 @@ class Task:
         self.syscalls = deque()
         self.ptwrites = deque()
         self.before = []            # effects of what it did before recording began
-        self.at = 0                 # stage 2's position: index into blocks ...
+        self.at = 0                 # kernel.py's position: index into blocks ...
         self.offset = 0             # ... and instructions already run of that block
 
 

@@ -1,4 +1,4 @@
-"""Both stages together: runs a program and leaves perf.data, symfs/ and the truth."""
+"""Captures a program, plays it on the imagined machine, and leaves perf.data, symfs/ and the truth."""
 import ctypes
 import dataclasses
 import hashlib

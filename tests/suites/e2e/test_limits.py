@@ -20,7 +20,7 @@ from tests.tools.runners.program import environment
 from .support import messages
 from .test_command import assert_refused
 
-# Of CPU time, which a busy machine does not stretch.
+# Of CPU time, which a busy machine does not lengthen.
 CAPS = ["prlimit", "--cpu=20", f"--as={1 << 30}", f"--fsize={1 << 29}"]
 ENDLESS_BLOCKS = [(0, 128 << 10)] * 100_000     # 13 GB in 400 kB
 DEEPEST_STACK = 1 << 20

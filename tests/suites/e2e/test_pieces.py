@@ -1,4 +1,4 @@
-"""Where a trace is cut into pieces changes no row, and one damaged stretch costs that stretch only."""
+"""Where a trace is cut into pieces changes no row, and one damaged segment costs that segment only."""
 
 import os
 import random
@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.generators.formats.packets import PSB
-from tests.generators.shapes.damage import overwritten, stretches
+from tests.generators.shapes.damage import overwritten, segments
 from tests.generators.softpt.cases import UNWINDING
 from tests.suites.flavours import builds
 from tests.tools.runners.process import output_of
@@ -56,19 +56,19 @@ def convert_with_bytes(pt2db, case, at, damage):
 
 
 @builds("plain", "asan")
-def test_garbage_costs_its_stretch(pt2db, cases, rng):
+def test_garbage_costs_its_segment(pt2db, cases, rng):
     """A hundred random bytes all but surely hold one that is no packet.  A few may pass for trace."""
     case = cases("thread-tsc")
     whole, _ = convert_with_bytes(pt2db, case, 0, b"")
-    for start, end in rng.sample(list(stretches(case.data)), 3):
+    for start, end in rng.sample(list(segments(case.data)), 3):
         rest, _ = convert_with_bytes(pt2db, case, start + len(PSB), b"\x05" * (end - start - len(PSB)))
         lost = len(whole) - len(rest)
         assert 0 < lost < len(whole) // 4
         first = next((at for at, (a, b) in enumerate(zip(whole, rest)) if a != b), len(rest))
-        assert_same(whole[first + lost:], rest[first:], "branches after the stretch")
+        assert_same(whole[first + lost:], rest[first:], "branches after the segment")
 
         got, errors = convert_with_bytes(pt2db, case, rng.randrange(start + 100, end - 100), rng.randbytes(100))
         assert errors == ["bad-packet"]
-        kept = len(got) - len(rest)     # the direct branches that lead up to the stretch
+        kept = len(got) - len(rest)     # the direct branches that lead up to the segment
         assert_same(whole[:first + kept] + whole[first + lost:], got, "branches")
         assert 0 <= kept < 10

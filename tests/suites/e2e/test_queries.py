@@ -227,11 +227,11 @@ def test_annotate_and_coverage(pt2db, needle):
                if row.runs or not row.instruction.startswith("nop")]
     calls = of(read_calls(needle), "checksum")
     assert sum(row.runs for row in listing) == sum(own(call, "insn_count") for call in calls)
-    stretches = grouped((at for at, row in enumerate(listing) if not row.runs),
+    gaps = grouped((at for at, row in enumerate(listing) if not row.runs),
                         lambda at: sum(row.runs for row in listing[:at]))
     rows = ask(pt2db, needle, "coverage", function="checksum")   # no request is empty
     assert rows and {row.address: row.never_ran for row in rows} == {
-        listing[stretch[0]].address: len(stretch) for stretch in stretches.values()}
+        listing[gap[0]].address: len(gap) for gap in gaps.values()}
     assert rows[0].covered == pytest.approx(100 * sum(row.runs > 0 for row in listing) / len(listing), abs=0.01)
     assert is_falling([row.never_ran for row in ask(pt2db, needle, "coverage")])
 

@@ -1,4 +1,4 @@
-"""All cases, by name."""
+"""All scenarios, by name."""
 
 from . import bts, demo, jit, perfbugs, power, sampling, sideband, switch, textpoke, vm
 

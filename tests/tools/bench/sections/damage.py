@@ -1,4 +1,4 @@
-"""Random damage within one stretch between PSBs.  Only with `--only damage`, as it takes minutes."""
+"""Random damage within one segment.  Only with `--only damage`, as it takes minutes."""
 
 import random
 import sqlite3
@@ -7,7 +7,7 @@ from contextlib import closing
 
 from tests.generators.case import Case
 from tests.generators.formats.packets import PSB
-from tests.generators.shapes.damage import overwritten, stretches
+from tests.generators.shapes.damage import overwritten, segments
 from ..bench import count_rows
 
 ORDER = 80
@@ -39,7 +39,7 @@ def outcome(whole, stored, errors):
 
 def outcomes(bench, case, damage, rng):
     whole, _ = convert(bench, case)
-    folder, places = bench.tmpfs / case.name, list(stretches(case.data))
+    folder, places = bench.tmpfs / case.name, list(segments(case.data))
     if not folder.exists():
         folder.mkdir()
         (folder / "symfs").symlink_to(case.folder / "symfs")
