@@ -228,7 +228,7 @@ def test_annotate_and_coverage(pt2db, needle):
     calls = of(read_calls(needle), "checksum")
     assert sum(row.runs for row in listing) == sum(own(call, "insn_count") for call in calls)
     gaps = grouped((at for at, row in enumerate(listing) if not row.runs),
-                        lambda at: sum(row.runs for row in listing[:at]))
+                   lambda at: sum(row.runs for row in listing[:at]))
     rows = ask(pt2db, needle, "coverage", function="checksum")   # no request is empty
     assert rows and {row.address: row.never_ran for row in rows} == {
         listing[gap[0]].address: len(gap) for gap in gaps.values()}
