@@ -71,13 +71,19 @@ def test_one_wrong_stack_among_thousands(pt2db, cases, tmp_path, name):
     assert_only(failed_groups(pt2db.path, case, tmp_path, groups=["stacks"]), ["stacks"], "stacks right")
 
 
-def test_one_call_without_a_frame_among_thousands(pt2db, cases, tmp_path):
+@pytest.mark.parametrize("change, saying", [
+    ("UPDATE changed SET call_id = 0 WHERE id = (SELECT max(id) FROM calls WHERE kind = 'call')", "1 CALLs lack one"),
+    ("UPDATE symbols SET name = 'roll@plt' WHERE name = 'roll'", "a stub or thunk gets no frame")])
+def test_a_call_without_its_proper_frame(pt2db, cases, change, saying):
     case = cases("i386")
     path = pt2db.convert(case).path
-    with closing(sqlite3.connect(path)) as db, db:
-        db.executescript("""CREATE TABLE changed AS SELECT * FROM calls;
-                            UPDATE changed SET call_id = 0 WHERE id = (SELECT max(id) FROM calls WHERE kind = 'call');
-                            DROP VIEW calls;
-                            CREATE VIEW calls AS SELECT * FROM changed""")
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(f"""CREATE TABLE changed AS SELECT * FROM calls; {change};
+                             DROP VIEW calls; CREATE VIEW calls AS SELECT * FROM changed""")
     step, = run_groups(["calls"], None, case, path, pt2db.home)
-    assert step.outcome == "FAIL" and "1 CALLs lack one" in step.text
+    assert step.outcome == "FAIL" and saying in step.text
+
+
+def test_trace_that_ends_within_a_thunk(pt2db, cases, tmp_path):
+    """With this seed the interrupt that stops tracing arrives there."""
+    assert failed_groups(pt2db.path, cases("kernel-switch-kcore", seed=4), tmp_path) == {}
