@@ -269,13 +269,13 @@ static void free_collected(struct aux_table *table)
 void aux_table_finish(struct aux_table *table, const struct aux_context *context)
 {
     const struct trace_settings *settings = context->settings;
-    if (settings->kind == TRACE_PT || settings->kind == TRACE_BTS) {
-        add_auxtrace_streams(table, context);
-        add_sampled_streams(table, context);
-    } else if (settings->kind == TRACE_OTHER) {
+    if (settings->kind == TRACE_OTHER) {
         problem_add(context->problems, PROBLEM_UNSUPPORTED,
                     "%s: its %" PRIu64 " bytes of trace are %s; only Intel PT and BTS are decoded",
                     context->name, table->stored_bytes, settings->kind_name);
+    } else if (settings->kind != TRACE_NONE) {
+        add_auxtrace_streams(table, context);
+        add_sampled_streams(table, context);
     } else if (table->stored_bytes) {
         problem_add(context->problems, PROBLEM_UNSUPPORTED,
                     "%s: no AUXTRACE_INFO record says what its %" PRIu64 " bytes of trace are", context->name,

@@ -84,7 +84,7 @@ static const char *build_name(const struct event *event, const pmu_list *pmus,
     if (generic)
         return arena_printf(arena, "%s%s%s", generic, *modifier ? ":" : "", modifier);
     if (event == settings->event)
-        return arena_printf(arena, "%s//%s", settings->kind == TRACE_PT ? "intel_pt" : "intel_bts", modifier);
+        return arena_printf(arena, "%s//%s", settings->pmu_name, modifier);
     const struct pmu *pmu = KEYED_FIND(pmus, event->type);
     if (pmu)
         return arena_printf(arena, "%.64s/config=%#" PRIx64 "/%s", pmu->name, event->config, modifier);

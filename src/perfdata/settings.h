@@ -42,6 +42,7 @@ struct address_filter {
 struct trace_settings {
     enum trace_kind kind;
     const char *kind_name;     /* "Intel PT" and so on */
+    const char *pmu_name;      /* "intel_pt" and so on; NULL for a kind that is not decoded */
     const struct event *event; /* the one that traced; NULL if it is missing */
     bool is_snapshot;          /* --snapshot */
     bool is_sampled;           /* --aux-sample */

@@ -154,18 +154,23 @@ static bool read_pt(struct trace_settings *settings, struct cursor *body, struct
 /* `type` is perf's number for the kind of trace. */
 static void name_kind(struct trace_settings *settings, u32 type)
 {
-    static const char *const names[] = {
-        "an unknown kind of trace",
-        "Intel PT",
-        "Intel BTS",
-        "Arm CoreSight",
-        "Arm SPE",
-        "s390 CPU sampling",
-        "HiSilicon PTT",
-        "PowerPC dispatch trace",
+    static const struct {
+        enum trace_kind kind;
+        const char *name, *pmu_name;
+    } kinds[] = {
+        {TRACE_OTHER, "an unknown kind of trace", NULL},
+        {TRACE_PT, "Intel PT", "intel_pt"},
+        {TRACE_BTS, "Intel BTS", "intel_bts"},
+        {TRACE_OTHER, "Arm CoreSight", NULL},
+        {TRACE_OTHER, "Arm SPE", NULL},
+        {TRACE_OTHER, "s390 CPU sampling", NULL},
+        {TRACE_OTHER, "HiSilicon PTT", NULL},
+        {TRACE_OTHER, "PowerPC dispatch trace", NULL},
     };
-    settings->kind = type == 1 ? TRACE_PT : type == 2 ? TRACE_BTS : TRACE_OTHER;
-    settings->kind_name = names[type < COUNT_OF(names) ? type : 0];
+    size_t row = type < COUNT_OF(kinds) ? type : 0;
+    settings->kind = kinds[row].kind;
+    settings->kind_name = kinds[row].name;
+    settings->pmu_name = kinds[row].pmu_name;
 }
 
 bool settings_read(struct trace_settings *settings, struct tsc_clock *clock, const struct record *record,
@@ -179,6 +184,7 @@ bool settings_read(struct trace_settings *settings, struct tsc_clock *clock, con
     if (settings->kind == TRACE_OTHER)
         return true;
 
+    /* PT's and BTS's records begin alike. */
     u64 pmu = cursor_u64(&body);
     for (size_t i = 0; i < events->events.count; i++) {
         const struct event *event = events->events.items[i];

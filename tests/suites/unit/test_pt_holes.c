@@ -96,7 +96,7 @@ static void packets_out_of_order_are_noted(void **state)
 #define BEFORE "at:1000 tnt:T tip:1000 "
 #define AFTER " tnt:T tip:1000 at:1000 tnt:T tip:1000"
 
-static void damage_costs_its_stretch_only(void **state)
+static void damage_costs_its_segment_only(void **state)
 {
     (void)state;
     const char *text = ROUND " [bad-packet] " ROUND;
@@ -157,7 +157,7 @@ int main(void)
         cmocka_unit_test(samples_before_a_mismatch_keep_their_time),
         cmocka_unit_test(a_jump_to_itself_ends),
         cmocka_unit_test(packets_out_of_order_are_noted),
-        cmocka_unit_test(damage_costs_its_stretch_only),
+        cmocka_unit_test(damage_costs_its_segment_only),
         cmocka_unit_test(damage_leaves_no_false_state_behind),
         cmocka_unit_test(random_bytes_end_with_runs_in_order),
     };
