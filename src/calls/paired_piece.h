@@ -57,10 +57,8 @@ struct stack_step {
     enum {
         STEP_PAIRED, /* add whole subtrees of paired frames to the innermost frame */
         STEP_OPEN,   /* begin a frame that pairing had begun, and that was still open at a later step */
-        STEP_SAMPLE, /* apply the rules to a sample that pairing could not settle, or give it its call chain
-                      */
-        STEP_PAUSE,  /* only catch up: it is the last sample before another owner's, a hole or the piece's end
-                      */
+        STEP_SAMPLE, /* apply the rules to a branch that pairing left, or give a sample its call chain */
+        STEP_PAUSE,  /* only catch up with the last sample before another owner, a hole or the end */
     } kind;
     struct sample_place place;
     struct tally tally; /* of the piece, up to and including that sample; not for STEP_PAIRED */
@@ -104,7 +102,8 @@ struct paired_piece {
 void paired_piece_clear(struct paired_piece *piece);
 void paired_piece_free(struct paired_piece *piece);
 
-/* Leaves out the rows of the kinds of sample that are not selected. Until then, a run's rows are its samples.
+/*
+ * Leaves out the rows of the kinds of sample that are not selected. Until then, a run's rows are its samples.
  */
 void paired_piece_select_rows(struct paired_piece *piece, const struct setup *setup);
 

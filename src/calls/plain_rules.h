@@ -70,8 +70,10 @@ static ALWAYS_INLINE bool plain_passes_on(const struct frame_ops *ops, void *fra
 /* ---- The rules ---- */
 
 /*
- *  main: call f        A call begins a frame, which should return to L.
- *  L:    ...
+ * A call begins a frame, which should return to L.
+ *
+ *     main: call f
+ *     L:    ...
  */
 static ALWAYS_INLINE bool plain_call(const struct frame_ops *ops, void *frames, const struct edge *edge)
 {
@@ -80,8 +82,11 @@ static ALWAYS_INLINE bool plain_call(const struct frame_ops *ops, void *frames, 
 }
 
 /*
- *  main:   call f@plt       A stub gets no frame of its own: the frame that the call began becomes that of
- *  f@plt:  jmp *got -> f    the function which the stub leads to.
+ * A stub gets no frame of its own: the frame that the call began becomes that of the function which the stub
+ * leads to.
+ *
+ *     main:   call f@plt
+ *     f@plt:  jmp *got -> f
  */
 static ALWAYS_INLINE bool plain_leave_stub(const struct frame_ops *ops, void *frames, const struct edge *edge)
 {
@@ -94,9 +99,12 @@ static ALWAYS_INLINE bool plain_leave_stub(const struct frame_ops *ops, void *fr
 }
 
 /*
- *  main: call f        A return to the address after the call ends its frame. So does any return from a frame
- *  L:    ...           whose call was not seen.
- *  f:    ret -> L
+ * A return to the address after the call ends its frame. So does any return from a frame whose call was not
+ * seen.
+ *
+ *     main: call f
+ *     L:    ...
+ *     f:    ret -> L
  */
 static ALWAYS_INLINE bool plain_return(const struct frame_ops *ops, void *frames, const struct edge *edge)
 {
@@ -108,8 +116,10 @@ static ALWAYS_INLINE bool plain_return(const struct frame_ops *ops, void *frames
 }
 
 /*
- *  main: call f        A jump to the start of another function begins a frame within the one that jumped.
- *  f:    jmp g         Both end when g returns.
+ * A jump to the start of another function begins a frame within the one that jumped. Both end when g returns.
+ *
+ *     main: call f
+ *     f:    jmp g
  */
 static ALWAYS_INLINE bool plain_tail_call(const struct frame_ops *ops, void *frames, const struct edge *edge)
 {

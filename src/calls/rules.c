@@ -139,8 +139,10 @@ static u64 start_of_stretch(const struct edge *edge)
     return block ? block->key.start : edge->key.ip;
 }
 
-/* With no frame to apply the rules to, a tree begins first. It does so before the sample, which it then
- * holds. */
+/*
+ * With no frame to apply the rules to, a tree begins first. It does so before the sample, which it then
+ * holds.
+ */
 static u64 follow_first(struct stack *stack, const struct branch_sample *sample)
 {
     const struct edge *edge = sample->edge;

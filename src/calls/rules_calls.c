@@ -37,8 +37,10 @@ static enum rule_outcome as_tail_call(struct stack *stack, const struct branch *
 /* ---- Lazy binding ---- */
 
 /*
- *  f@plt: jmp .plt              On a stub's first call, the dynamic linker looks its function up. That work
- * is .plt:  jmp *got -> binder    a frame within the stub's.
+ * On a stub's first call, the dynamic linker looks its function up. That work is a frame within the stub's.
+ *
+ *     f@plt: jmp .plt
+ *     .plt:  jmp *got -> binder
  */
 enum rule_outcome rule_enter_binder(struct stack *stack, struct branch *branch)
 {
@@ -53,8 +55,10 @@ static bool leaves_binder(struct stack *stack, const struct branch *branch)
 }
 
 /*
- *  main:   call f@plt           The binder has found the function. Its frame ends, and the rule for stubs
- *  binder: jmp *%r11 -> f       makes the stub's frame that of f.
+ * The binder has found the function. Its frame ends, and the rule for stubs makes the stub's frame that of f.
+ *
+ *     main:   call f@plt
+ *     binder: jmp *%r11 -> f
  */
 enum rule_outcome rule_leave_binder(struct stack *stack, struct branch *branch)
 {
@@ -65,9 +69,11 @@ enum rule_outcome rule_leave_binder(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  g:      jmp f@plt            The same for a stub that was jumped to, and so has no frame: f is g's tail
- *  binder: jmp *%r11 -> f       call. The binder restores the stack pointer first, which is no change of
- * stack.
+ * The same for a stub that was jumped to, and so has no frame: f is g's tail call. The binder restores the
+ * stack pointer first, which is no change of stack.
+ *
+ *     g:      jmp f@plt
+ *     binder: jmp *%r11 -> f
  */
 enum rule_outcome rule_binder_jumps(struct stack *stack, struct branch *branch)
 {
@@ -77,9 +83,12 @@ enum rule_outcome rule_binder_jumps(struct stack *stack, struct branch *branch)
 /* ---- Jumps into the middle of a function ---- */
 
 /*
- *  f:     jmp thunk             The jump comes from another symbol, but leads to the function that is
- * running: L:     ...                   a jump table behind a retpoline, or the way back from code that f has
- * run on thunk: ...; ret -> L         into. Nothing changes.
+ * The jump comes from another symbol, but leads to the function that is running: a jump table behind a
+ * retpoline, or the way back from code that f has run on into. Nothing changes.
+ *
+ *     f:     jmp thunk
+ *     L:     ...
+ *     thunk: ...; ret -> L
  */
 enum rule_outcome rule_jump_within_function(struct stack *stack, struct branch *branch)
 {
@@ -88,9 +97,12 @@ enum rule_outcome rule_jump_within_function(struct stack *stack, struct branch *
 }
 
 /*
- *  f:    jne cold               In a stripped program, f's cold part has no name to show whose it is, so the
- *  L:    ...                    jump to it looked like a tail call. The jump back ends that frame.
- *  cold: jmp L
+ * In a stripped program, f's cold part has no name to show whose it is, so the jump to it looked like a tail
+ * call. The jump back ends that frame.
+ *
+ *     f:    jne cold
+ *     L:    ...
+ *     cold: jmp L
  */
 enum rule_outcome rule_back_from_cold_part(struct stack *stack, struct branch *branch)
 {
@@ -103,8 +115,10 @@ enum rule_outcome rule_back_from_cold_part(struct stack *stack, struct branch *b
 }
 
 /*
- *  f: jmp g+16                  Functions in assembly share their ends. A direct jump cannot know what is on
- *                               the stack, so it is a tail call even if g is live.
+ * Functions in assembly share their ends. A direct jump cannot know what is on the stack, so it is a tail
+ * call even if g is live.
+ *
+ *     f: jmp g+16
  */
 enum rule_outcome rule_direct_jump(struct stack *stack, struct branch *branch)
 {
@@ -114,8 +128,11 @@ enum rule_outcome rule_direct_jump(struct stack *stack, struct branch *branch)
 /* ---- When no live frame explains the target ---- */
 
 /*
- *  f: jmp *%rax -> g+16         Any other jump is a tail call. So is a return to the start of a function,
- *  f: push $g; ret -> g         which no call can have led to expect.
+ * Any other jump is a tail call. So is a return to the start of a function, which no call can have led to
+ * expect.
+ *
+ *     f: jmp *%rax -> g+16
+ *     f: push $g; ret -> g
  */
 enum rule_outcome rule_other_jump(struct stack *stack, struct branch *branch)
 {
@@ -124,8 +141,11 @@ enum rule_outcome rule_other_jump(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f: mov %rax,(%rsp)           A return into the middle of a function that has no live frame. The stack is
- * not ret -> g+16               what it seemed, so its frames are put in doubt.
+ * A return into the middle of a function that has no live frame. The stack is not what it seemed, so its
+ * frames are put in doubt.
+ *
+ *     f: mov %rax,(%rsp)
+ *        ret -> g+16
  */
 enum rule_outcome rule_lost_return(struct stack *stack, struct branch *branch)
 {

@@ -20,9 +20,11 @@ static enum frame_kind kind_of_entry(const struct edge *edge)
 }
 
 /*
- *  f: syscall                   A system call, an interrupt or a VM entry begins a frame of its kind, which
- *  L: ...                       should lead back to L. A guest's code is on the stacks of its own threads, so
- *                               the host's thread gets a placeholder for it.
+ * A system call, an interrupt or a VM entry begins a frame of its kind, which should lead back to L. A
+ * guest's code is on the stacks of its own threads, so the host's thread gets a placeholder for it.
+ *
+ *     f: syscall
+ *     L: ...
  */
 enum rule_outcome rule_enter_kernel(struct stack *stack, struct branch *branch)
 {
@@ -72,9 +74,12 @@ static u64 end_kernel_frames(struct stack *stack, const struct edge *edge)
 }
 
 /*
- *  f:     syscall               The innermost system call or interrupt ends, or for a VM exit the guest's
- *  L:     ...                   frame, with any frames that the kernel has left above it. The rules for
- *  entry: sysret -> L           coming back then look at where it has led.
+ * The innermost system call or interrupt ends, or for a VM exit the guest's frame, with any frames that the
+ * kernel has left above it. The rules for coming back then look at where it has led.
+ *
+ *     f:     syscall
+ *     L:     ...
+ *     entry: sysret -> L
  */
 enum rule_outcome rule_leave_kernel(struct stack *stack, struct branch *branch)
 {
@@ -88,8 +93,11 @@ enum rule_outcome rule_leave_kernel(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  entry: sysret -> (untraced)  Tracing ends with a return: to user space where only the kernel is traced, or
- *  f:     ret -> (untraced)     out of an address filter. Frames end as usual, but no caller can be seen.
+ * Tracing ends with a return: to user space where only the kernel is traced, or out of an address filter.
+ * Frames end as usual, but no caller can be seen.
+ *
+ *     entry: sysret -> (untraced)
+ *     f:     ret -> (untraced)
  */
 enum rule_outcome rule_end_by_return(struct stack *stack, struct branch *branch)
 {
@@ -108,9 +116,11 @@ enum rule_outcome rule_end_by_return(struct stack *stack, struct branch *branch)
 /* ---- Coming back, to where `expected_ip` says or elsewhere ---- */
 
 /*
- *  sh:    syscall (execve)      The thread comes back in another program, and the old frames are gone. The
- * same entry: sysret -> _start      goes for a thread's first instruction, and wherever tracing had been
- * paused.
+ * The thread comes back in another program, and the old frames are gone. The same goes for a thread's first
+ * instruction, and wherever tracing had been paused.
+ *
+ *     sh:    syscall (execve)
+ *     entry: sysret -> _start
  */
 enum rule_outcome rule_new_program(struct stack *stack, struct branch *branch)
 {
@@ -126,8 +136,9 @@ enum rule_outcome rule_new_program(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  entry: sysret -> read+20     The trace began within the kernel, so this is the first sight of the function
- *                               that entered it.
+ * The trace began within the kernel, so this is the first sight of the function that entered it.
+ *
+ *     entry: sysret -> read+20
  */
 enum rule_outcome rule_back_to_unseen_caller(struct stack *stack, struct branch *branch)
 {
@@ -138,9 +149,11 @@ enum rule_outcome rule_back_to_unseen_caller(struct stack *stack, struct branch 
 }
 
 /*
- *  f:     syscall               Execution goes on where it left off, or at the system call itself, which the
- *  L:     ...                   kernel has restarted.
- *  entry: sysret -> L or L-2
+ * Execution goes on where it left off, or at the system call itself, which the kernel has restarted.
+ *
+ *     f:     syscall
+ *     L:     ...
+ *     entry: sysret -> L or L-2
  */
 enum rule_outcome rule_back_as_expected(struct stack *stack, struct branch *branch)
 {
@@ -151,9 +164,12 @@ enum rule_outcome rule_back_as_expected(struct stack *stack, struct branch *bran
 }
 
 /*
- *  f:    (interrupt)            The kernel comes back to the start of a function in user space: a signal
- *  L:    ...                    handler. Its frame remembers L, for sigreturn.
- *  irq:  iret -> handler
+ * The kernel comes back to the start of a function in user space: a signal handler. Its frame remembers L,
+ * for sigreturn.
+ *
+ *     f:    (interrupt)
+ *     L:    ...
+ *     irq:  iret -> handler
  */
 enum rule_outcome rule_signal(struct stack *stack, struct branch *branch)
 {
@@ -165,8 +181,11 @@ enum rule_outcome rule_signal(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f:    int3                   While the kernel patches a call in its own code, the place holds an INT3,
- * whose trap: iret -> g              handler makes the call in its stead.
+ * While the kernel patches a call in its own code, the place holds an INT3, whose handler makes the call in
+ * its stead.
+ *
+ *     f:    int3
+ *     trap: iret -> g
  */
 enum rule_outcome rule_emulated_call(struct stack *stack, struct branch *branch)
 {
@@ -177,8 +196,11 @@ enum rule_outcome rule_emulated_call(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f:     (page fault)          The kernel has moved execution, to the fix-up of a fault or for a debugger.
- * If fault: iret -> main+40       that is within the running function, nothing changes.
+ * The kernel has moved execution, to the fix-up of a fault or for a debugger. If that is within the running
+ * function, nothing changes.
+ *
+ *     f:     (page fault)
+ *     fault: iret -> main+40
  */
 enum rule_outcome rule_back_elsewhere(struct stack *stack, struct branch *branch)
 {
@@ -190,8 +212,10 @@ enum rule_outcome rule_back_elsewhere(struct stack *stack, struct branch *branch
 /* ---- The end of a signal ---- */
 
 /*
- *  handler:  ret -> restorer    A handler returns to a few instructions that nothing called, so this return
- * is restorer: syscall            right wherever it leads.
+ * A handler returns to a few instructions that nothing called, so this return is right wherever it leads.
+ *
+ *     handler:  ret -> restorer
+ *     restorer: syscall
  */
 enum rule_outcome rule_signal_handler_returns(struct stack *stack, struct branch *branch)
 {
@@ -205,8 +229,11 @@ enum rule_outcome rule_signal_handler_returns(struct stack *stack, struct branch
 }
 
 /*
- *  restorer: syscall            The first system call after a handler's return is sigreturn. It should lead
- * to entry:    iret -> L          where the signal came, and not to its own next instruction.
+ * The first system call after a handler's return is sigreturn. It should lead to L, where the signal came,
+ * and not to its own next instruction.
+ *
+ *     restorer: syscall
+ *     entry:    iret -> L
  */
 enum rule_outcome rule_sigreturn(struct stack *stack, struct branch *branch)
 {
@@ -220,8 +247,9 @@ enum rule_outcome rule_sigreturn(struct stack *stack, struct branch *branch)
 /* ---- The threads of a guest ---- */
 
 /*
- *  f: cpuid (VM exit)           To a guest's thread, a VM exit is only a pause. Its place is kept for the
- * next VM entry.
+ * To a guest's thread, a VM exit is only a pause. Its place is kept for the next VM entry.
+ *
+ *     f: cpuid (VM exit)
  */
 enum rule_outcome rule_guest_pauses(struct stack *stack, struct branch *branch)
 {
@@ -230,8 +258,11 @@ enum rule_outcome rule_guest_pauses(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f: cpuid (VM exit)           The guest goes on where it paused, or one instruction later if the host has
- *  L: (VM entry)                done that for it. Any other place is left to the next rules.
+ * The guest goes on where it paused, or one instruction later if the host has done that for it. Any other
+ * place is left to the next rules.
+ *
+ *     f: cpuid (VM exit)
+ *     L: (VM entry)
  */
 enum rule_outcome rule_guest_resumes(struct stack *stack, struct branch *branch)
 {
@@ -242,8 +273,10 @@ enum rule_outcome rule_guest_resumes(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f:   (VM exit)               The host has injected an interrupt, so the guest resumes at the start of its
- *  irq: (VM entry)              handler.
+ * The host has injected an interrupt, so the guest resumes at the start of its handler.
+ *
+ *     f:   (VM exit)
+ *     irq: (VM entry)
  */
 enum rule_outcome rule_injected_interrupt(struct stack *stack, struct branch *branch)
 {
@@ -255,8 +288,11 @@ enum rule_outcome rule_injected_interrupt(struct stack *stack, struct branch *br
 }
 
 /*
- *  f: xbegin L; call g          An aborted transaction undoes the calls within it, and a guest can be resumed
- *  g: (abort) -> L              anywhere. Only the target tells which frame goes on.
+ * An aborted transaction undoes the calls within it, and a guest can be resumed anywhere. Only the target
+ * tells which frame goes on.
+ *
+ *     f: xbegin L; call g
+ *     g: (abort) -> L
  */
 enum rule_outcome rule_find_place(struct stack *stack, struct branch *branch)
 {

@@ -20,8 +20,11 @@ static bool is_return(const struct branch *branch)
 /* ---- Noting what is to come ---- */
 
 /*
- *  f: mov 48(%rdi),%rsp         The frame is marked at its next branch of any kind, since the jump or return
- *     test %eax,%eax; jz L      that makes use of the new stack may come some branches later.
+ * The frame is marked at its next branch of any kind, since the jump or return that makes use of the new
+ * stack may come some branches later.
+ *
+ *     f: mov 48(%rdi),%rsp
+ *        test %eax,%eax; jz L
  */
 enum rule_outcome rule_load_stack_pointer(struct stack *stack, struct branch *branch)
 {
@@ -33,8 +36,11 @@ enum rule_outcome rule_load_stack_pointer(struct stack *stack, struct branch *br
 }
 
 /*
- *  f: mov 48(%rdi),%rsp         This is that jump or return. It is not a plain one, wherever it leads, so it
- *     jmp *%rdx                 is passed on to the rules below, which may search the whole stack for it.
+ * This is that jump or return. It is not a plain one, wherever it leads, so it is passed on to the rules
+ * below, which may search the whole stack for it.
+ *
+ *     f: mov 48(%rdi),%rsp
+ *        jmp *%rdx
  */
 enum rule_outcome rule_other_stack(struct stack *stack, struct branch *branch)
 {
@@ -46,8 +52,10 @@ enum rule_outcome rule_other_stack(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  main: call setjmp            For as long as main's frame lives, a longjmp may lead to L.
- *  L:    ...
+ * For as long as main's frame lives, a longjmp may lead to L.
+ *
+ *     main: call setjmp
+ *     L:    ...
  */
 enum rule_outcome rule_setjmp(struct stack *stack, struct branch *branch)
 {
@@ -65,10 +73,13 @@ enum rule_outcome rule_setjmp(struct stack *stack, struct branch *branch)
 /* ---- Leaving many frames at once ---- */
 
 /*
- *  main: call setjmp            The jump lands just after a call to setjmp that a live frame made. The frames
- *  L:    ...                    above that one have been abandoned.
- *  deep: mov 48(%rdi),%rsp
- *        jmp *%rdx -> L
+ * The jump lands just after a call to setjmp that a live frame made. The frames above that one have been
+ * abandoned.
+ *
+ *     main: call setjmp
+ *     L:    ...
+ *     deep: mov 48(%rdi),%rsp
+ *           jmp *%rdx -> L
  */
 enum rule_outcome rule_longjmp(struct stack *stack, struct branch *branch)
 {
@@ -90,10 +101,13 @@ static bool is_landing_pad_of(const struct live_frame *callee, const struct edge
 }
 
 /*
- *  f:      call g               An exception lands in f. A function can be on the stack many times, so its
- *  pad:    ...                  table of landing pads (the LSDA) tells which of its calls under way has
- *  unwind: mov %rcx,%rsp        this one.
- *          jmp *%rdx -> pad
+ * An exception lands in f. A function can be on the stack many times, so its table of landing pads (the LSDA)
+ * tells which of its calls under way has this one.
+ *
+ *     f:      call g
+ *     pad:    ...
+ *     unwind: mov %rcx,%rsp
+ *             jmp *%rdx -> pad
  */
 enum rule_outcome rule_exception(struct stack *stack, struct branch *branch)
 {
@@ -106,10 +120,14 @@ enum rule_outcome rule_exception(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  main: call f                 The target is the return address of a frame further out, which ends. It
- * counts L:    ...                    as having returned if this is a return, or a jump that skips at most
- * one f:    call g                 frame, as a function does that pops its return address and jumps to it. g:
- * add $8,%rsp; ret -> L
+ * The target is the return address of a frame further out, which ends. It counts as having returned if this
+ * is a return, or a jump that abandons at most one frame above it, as when a function pops its return address
+ * and jumps there.
+ *
+ *     main: call f
+ *     L:    ...
+ *     f:    call g
+ *     g:    add $8,%rsp; ret -> L
  */
 enum rule_outcome rule_return_further_out(struct stack *stack, struct branch *branch)
 {
@@ -122,9 +140,12 @@ enum rule_outcome rule_return_further_out(struct stack *stack, struct branch *br
 }
 
 /*
- *  f:    call g                 The target is in the middle of a function that has a live frame, as with
- *  L:    ...                    __builtin_longjmp or a goto out of a nested function. With no better sign,
- *  deep: jmp *%rax -> L+8       the innermost such frame goes on.
+ * The target is in the middle of a function that has a live frame, as with __builtin_longjmp or a goto out of
+ * a nested function. With no better sign, the innermost such frame goes on.
+ *
+ *     f:    call g
+ *     L:    ...
+ *     deep: jmp *%rax -> L+8
  */
 enum rule_outcome rule_into_live_function(struct stack *stack, struct branch *branch)
 {
@@ -139,9 +160,11 @@ static struct shelf *shelf_of(struct stack *stack)
 }
 
 /*
- *  deep: mov 48(%rdi),%rsp      The jump is into the middle of a function without a frame, and the process
- * has jmp *%rdx -> main+40   no coroutines. So it is a longjmp or an exception to a frame from before the
- *                               trace began, which is a caller of all so far.
+ * The jump is into the middle of a function without a frame, and the process has no coroutines. So it is a
+ * longjmp or an exception to a frame from before the trace began, which is a caller of all so far.
+ *
+ *     deep: mov 48(%rdi),%rsp
+ *           jmp *%rdx -> main+40
  */
 enum rule_outcome rule_unwind_past_root(struct stack *stack, struct branch *branch)
 {
@@ -170,10 +193,13 @@ static enum rule_outcome switch_stacks(struct stack *stack, const struct branch 
 }
 
 /*
- *  a:    call swap              A stack that was put aside waits to go on at L. This comes before the rules
- *  L:    ...                    that look for L on the running stack, since coroutines that run the same code
- *  swap: mov (%rsi),%rsp        all have a frame that returns there.
- *        ret -> L
+ * A stack that was put aside waits to go on at L. This comes before the rules that look for L on the running
+ * stack, since coroutines that run the same code all have a frame that returns there.
+ *
+ *     a:    call swap
+ *     L:    ...
+ *     swap: mov (%rsi),%rsp
+ *           ret -> L
  */
 enum rule_outcome rule_resume_coroutine(struct stack *stack, struct branch *branch)
 {
@@ -183,8 +209,11 @@ enum rule_outcome rule_resume_coroutine(struct stack *stack, struct branch *bran
 }
 
 /*
- *  swap: mov (%rsi),%rsp        Nothing that is known waits at the target: a coroutine starts, or one resumes
- *        ret -> body            that was last seen before the trace began.
+ * Nothing that is known waits at the target: a coroutine starts, or one resumes that was last seen before the
+ * trace began.
+ *
+ *     swap: mov (%rsi),%rsp
+ *           ret -> body
  */
 enum rule_outcome rule_new_coroutine(struct stack *stack, struct branch *branch)
 {

@@ -4,9 +4,11 @@
 /* ---- Tracing ends and begins ---- */
 
 /*
- *  f: call g -> (untraced)      Tracing ends, but not by an entry to the kernel: execution leaves an address
- *  L: ...                       filter, or the driver turns tracing off from within the kernel. "[untraced]"
- *                               stands for that time. Only a call is sure to come back.
+ * Tracing ends, but not by an entry to the kernel: execution leaves an address filter, or the driver turns
+ * tracing off from within the kernel. "[untraced]" stands for that time. Only a call is sure to come back.
+ *
+ *     f: call g -> (untraced)
+ *     L: ...
  */
 enum rule_outcome rule_leave_filter(struct stack *stack, struct branch *branch)
 {
@@ -22,8 +24,11 @@ enum rule_outcome rule_leave_filter(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f:       call qsort -> (untraced)     Tracing begins at the start of a function, while a call out of the
- *  compare: (tracing begins)             filter is under way. The untraced code has called back.
+ * Tracing begins at the start of a function, while a call out of the filter is under way. The untraced code
+ * has called back.
+ *
+ *     f:       call qsort -> (untraced)
+ *     compare: (tracing begins)
  */
 enum rule_outcome rule_callback(struct stack *stack, struct branch *branch)
 {
@@ -38,8 +43,11 @@ enum rule_outcome rule_callback(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  f: syscall -> (untraced)     Tracing begins again, so the placeholder ends. If the frames below it are
- * sure L: (tracing begins)          to have lasted, the rules for coming back look at where it has led.
+ * Tracing begins again, so the placeholder ends. If the frames below it are sure to have lasted, the rules
+ * for coming back look at where it has led.
+ *
+ *     f: syscall -> (untraced)
+ *     L: (tracing begins)
  */
 enum rule_outcome rule_end_placeholder(struct stack *stack, struct branch *branch)
 {
@@ -57,8 +65,10 @@ enum rule_outcome rule_end_placeholder(struct stack *stack, struct branch *branc
 }
 
 /*
- *  g+16: (tracing begins)       Nothing tells what has happened since the thread was last seen, if it ever
- * was. Its frames are put in doubt.
+ * Nothing tells what has happened since the thread was last seen, if it ever was. Its frames are put in
+ * doubt.
+ *
+ *     g+16: (tracing begins)
  */
 enum rule_outcome rule_begin_anywhere(struct stack *stack, struct branch *branch)
 {
@@ -70,8 +80,11 @@ enum rule_outcome rule_begin_anywhere(struct stack *stack, struct branch *branch
 /* ---- Branches out of missing code, which BTS records all the same ---- */
 
 /*
- *  f: call lib                  The target is the return address of a live frame, so the branch was its
- * return. L: ... lib: ? -> L
+ * The target is the return address of a live frame, so the branch was its return.
+ *
+ *     f:   call lib
+ *     L:   ...
+ *     lib: ? -> L
  */
 enum rule_outcome rule_unknown_return(struct stack *stack, struct branch *branch)
 {
@@ -83,8 +96,10 @@ enum rule_outcome rule_unknown_return(struct stack *stack, struct branch *branch
 }
 
 /*
- *  lib: ? -> g                  The target is the start of a function whose code is known, so the branch was
- * a call, though it does not tell where that will return to.
+ * The target is the start of a function whose code is known, so the branch was a call, though it does not
+ * tell where that will return to.
+ *
+ *     lib: ? -> g
  */
 enum rule_outcome rule_unknown_call(struct stack *stack, struct branch *branch)
 {
@@ -96,8 +111,9 @@ enum rule_outcome rule_unknown_call(struct stack *stack, struct branch *branch)
 }
 
 /*
- *  lib: ? -> f+16               The target is in the middle of known code. A branch that stays within missing
- *                               code changes nothing.
+ * The target is in the middle of known code. A branch that stays within missing code changes nothing.
+ *
+ *     lib: ? -> f+16
  */
 enum rule_outcome rule_unknown_jump(struct stack *stack, struct branch *branch)
 {

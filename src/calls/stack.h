@@ -30,7 +30,8 @@ struct stack_common {
     const struct function *placeholders[FRAME_KIND_COUNT];
 };
 
-/* A point in a thread's execution. The sums are from its start, so a frame's own are the difference of two.
+/*
+ * A point in a thread's execution. The sums are from its start, so a frame's own are the difference of two.
  */
 struct stack_point {
     u64 sample_id, time_ns, order;

@@ -32,7 +32,8 @@ static inline bool frame_runs(const struct live_frame *frame, const struct funct
 void search_pick_up(struct stack *stack, const struct function *function, u64 ip);
 /* The root has ended, and execution goes on in its caller, at the edge's target. */
 void search_find_caller(struct stack *stack, const struct edge *edge);
-/* The edge's target is in the middle of a function. It goes on in a live call of that, or else starts over.
+/*
+ * The edge's target is in the middle of a function. It goes on in a live call of that, or else starts over.
  */
 void search_find_place(struct stack *stack, const struct edge *edge);
 /* Puts all frames in doubt, and begins a tree at the edge's target. */

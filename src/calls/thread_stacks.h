@@ -9,8 +9,10 @@
 #include "calls/paired_piece.h"
 #include "calls/stack.h"
 
-/* A deeper stack has all its frames ended, with a row of `errors`. It bounds the memory for runaway
- * recursion. */
+/*
+ * A deeper stack has all its frames ended, with a row of `errors`. It bounds the memory for runaway
+ * recursion.
+ */
 enum { DEEPEST_STACK = 1 << 20 };
 
 struct thread_stack {

@@ -54,7 +54,7 @@ static struct sigaction earlier_crash_action;
  * - Capstone 4.0.2, in cs_open() and in the first cs_disasm_iter(). CS_OPT_MEM would mend these, but libdw
  *   would still need this handler.
  *
- * tests/e2e/test_faults.py and tests/slow/test_every_allocation.py make these allocations fail.
+ * In tests/suites, e2e/test_faults.py and slow/test_every_allocation.py make these allocations fail.
  *
  * Any other crash is only cleaned up after. It happens again when this returns, and then takes its usual
  * course: a core dump, or a sanitizer's report.

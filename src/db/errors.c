@@ -1,5 +1,7 @@
-/* Writes what the kinds of error mean, and the causes that the rows of `errors` share. samples.c has the
- * rows. */
+/*
+ * Writes what the kinds of error mean, and the causes that the rows of `errors` share. samples.c has the
+ * rows.
+ */
 #include "db/stages.h"
 
 static const struct {

@@ -1,4 +1,5 @@
-/* Writes what was recorded, where, and what was taken from it. Nothing depends on when or how fast pt2db ran.
+/*
+ * Writes what was recorded, where, and what was taken from it. Nothing depends on when or how fast pt2db ran.
  */
 #include "db/stages.h"
 

@@ -58,8 +58,10 @@ static inline void row_add(struct btree_batch *batch, u64 id, struct row row)
 /* The place of a column among the fields of a table of integers. */
 #define COLUMN(table, name) (offsetof(struct row_##table, name) / sizeof(i64))
 
-/* The same bytes as row_add() gives, but sooner, for a table of integers that are mostly 0 from `first_rare`
- * on. */
+/*
+ * The same bytes as row_add() gives, but sooner, for a table of integers that are mostly 0 from `first_rare`
+ * on.
+ */
 static ALWAYS_INLINE void row_add_sparse(struct btree_batch *batch, u64 id, struct row row, size_t first_rare)
 {
     i64 rare = 0;

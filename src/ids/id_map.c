@@ -1,6 +1,7 @@
 #include "ids/id_map.h"
 
-/* Both operations can be undone, so equal hashes mean equal addresses, and a slot needs only the id besides.
+/*
+ * Both operations can be undone, so equal hashes mean equal addresses, and a slot needs only the id besides.
  */
 static u64 hash_of(const void *thing)
 {

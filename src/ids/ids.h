@@ -66,8 +66,7 @@ struct ids {
 
 void ids_free(struct ids *ids);
 
-/* ---- Each returns the id that the thing has, or is given now; 0 for NULL. `machine` is where it ran. ----
- */
+/* ---- Each returns the thing's id, old or new; 0 for NULL. `machine` is where it ran. ---- */
 
 u32 ids_add_machine(struct ids *ids, struct machine *machine);
 u32 ids_add_thread(struct ids *ids, struct thread *thread);

@@ -5,7 +5,8 @@
 #include "perfdata/recording.h"
 
 enum {
-    /* A piece this many times too long ends at any sync point, even one that leaves time or thread in doubt.
+    /*
+     * A piece this many times too long ends at any sync point, even one that leaves time or thread in doubt.
      */
     PATIENCE = 32,
     /* So much trace without a sync point is damage, unless the recording asked for so few. */
@@ -117,7 +118,8 @@ static void begin_after_gap(struct cutter *cutter, size_t extent, size_t offset,
     VEC_LAST(&cutter->pieces)->gap_before = is_first ? gap : PROBLEM_NONE;
 }
 
-/* Between a switch's two records, only the trace before the sync point can tell whether __switch_to has run.
+/*
+ * Between a switch's two records, only the trace before the sync point can tell whether __switch_to has run.
  */
 static bool is_within_switch(struct cutter *cutter, u64 ns)
 {

@@ -22,8 +22,10 @@ struct plan {
     VEC(struct blind_spot) blind_spots;
 };
 
-/* Also completes the setup, with its guest offsets and windows. For `piece_size` see cut_stream(); 0 is the
- * usual. */
+/*
+ * Also completes the setup, with its guest offsets and windows. For `piece_size` see cut_stream(); 0 is the
+ * usual.
+ */
 void plan_make(struct plan *plan, struct setup *setup, struct pool *pool, size_t piece_size,
                problem_list *problems);
 void plan_free(struct plan *plan);

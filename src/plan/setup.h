@@ -38,8 +38,10 @@ struct setup {
 bool setup_can_select(const struct recording *recording, const struct selection *selection,
                       struct error *error);
 
-/* It only borrows the rest, and must not be moved. With nothing to decode, `timeline` and `graph` may be
- * NULL. */
+/*
+ * It only borrows the rest, and must not be moved. With nothing to decode, `timeline` and `graph` may be
+ * NULL.
+ */
 void setup_init(struct setup *setup, const struct recording *recording, struct timeline *timeline,
                 const struct selection *selection, struct graph *graph);
 void setup_free(struct setup *setup);

@@ -17,8 +17,10 @@ static bool remove_overlap(const struct trace_format *format, struct extent *pre
     struct overlap overlap;
     if (!format->find_overlap(old->bytes, old->size, extent->bytes, extent->size, &overlap))
         return false;
-    /* The old one's last bytes may be padding. Any that it has lost already must not come back in the new
-     * one. */
+    /*
+     * The old one's last bytes may be padding. Any that it has lost already must not come back in the new
+     * one.
+     */
     size_t padding = old->size - overlap.old_end, dropped = min_u64(padding, previous->size);
     previous->size -= dropped;
     drop_start(extent, min_u64(overlap.new_start + padding - dropped, extent->size));

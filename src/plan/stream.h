@@ -19,7 +19,8 @@ struct stream {
 void stream_init(struct stream *stream, size_t index, const struct setup *setup);
 void stream_free(struct stream *stream);
 
-/* Copies up to `size` bytes from `offset` in an extent on, stopping at a gap, and says how many there were.
+/*
+ * Copies up to `size` bytes from `offset` in an extent on, stopping at a gap, and says how many there were.
  */
 size_t stream_copy(const struct stream *stream, size_t extent, size_t offset, u8 *bytes, size_t size);
 /* The same for up to `size` bytes that end at that place. */

@@ -17,6 +17,7 @@ void events_drop(struct pt_decoder *decoder);
 
 /* For a CBR packet: the core's frequency, as a multiple of the bus clock. */
 void events_cbr(struct pt_decoder *decoder, unsigned ratio);
-/* Puts a MODE.Exec into force. A change of the interrupt flag is an event, unless `ip` is 0: tracing was off.
+/*
+ * Puts a MODE.Exec into force. A change of the interrupt flag is an event, unless `ip` is 0: tracing was off.
  */
 void events_apply_mode(struct pt_decoder *decoder, u64 ip, bool by_branch);

@@ -24,7 +24,8 @@ void flow_overflow(struct pt_decoder *decoder);
 
 /* The trace says outright that execution is here. */
 void flow_go_to(struct pt_decoder *decoder, u64 ip);
-/* A MODE.Exec with a FUP, or in PSB+, holds from that instruction on. See events_apply_mode() for `event_ip`.
+/*
+ * A MODE.Exec with a FUP, or in PSB+, holds from that instruction on. See events_apply_mode() for `event_ip`.
  */
 void flow_change_mode_here(struct pt_decoder *decoder, u64 event_ip);
 /* Adds a sample made of addresses alone, for when the code is not walked. */

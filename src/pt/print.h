@@ -1,5 +1,7 @@
-/* PT packets as text, for `pt2db dump`: a packet's bytes, its name and its fields. PADs in a row share a
- * line. */
+/*
+ * PT packets as text, for `pt2db dump`: a packet's bytes, its name and its fields. PADs in a row share a
+ * line.
+ */
 #pragma once
 
 #include "trace/format.h"

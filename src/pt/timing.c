@@ -28,7 +28,8 @@ static u64 distance(u64 a, u64 b)
     return a > b ? a - b : b - a;
 }
 
-/* The host's TSC for a packet; 0 if it is a guest's whose offset is unknown. In doubt, the nearer one wins.
+/*
+ * The host's TSC for a packet; 0 if it is a guest's whose offset is unknown. In doubt, the nearer one wins.
  */
 static u64 host_tsc(const struct pt_timing *timing, const struct pt_machine *machine, u64 payload,
                     bool may_be_guest)

@@ -67,7 +67,8 @@ static ALWAYS_INLINE const struct block *jump_to(struct pt_decoder *decoder, con
     return jump->to;
 }
 
-/* Sets the link if it can. A link holds for every process and time that has the region, so none may leave it.
+/*
+ * Sets the link if it can. A link holds for every process and time that has the region, so none may leave it.
  */
 static const struct block *follow_unlinked(struct pt_decoder *decoder, const struct block *from,
                                            bool is_taken)

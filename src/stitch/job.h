@@ -8,7 +8,8 @@
 #include "base/pool.h"
 #include "calls/thread_stacks.h"
 
-/* What the main thread has looked up for one of the piece's owners. All is 0 until its first run is merged.
+/*
+ * What the main thread has looked up for one of the piece's owners. All is 0 until its first run is merged.
  */
 struct known_owner {
     struct thread_stack *stack;

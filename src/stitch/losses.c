@@ -81,7 +81,9 @@ void losses_add_hole(struct losses *losses, const struct job *job, const struct 
         tell_stacks(losses, job, run, hole);
     if (run->is_dropped)
         return;
-    /* A note is given once. Missing code is one hole until the thread has a sample, whatever pieces it spans.
+    /*
+     * A note is given once. Missing code is one hole until the thread has a sample, over any number of
+     * pieces.
      */
     struct cause *cause = cause_of(losses, hole);
     if (hole->is_note ? cause->count : is_about_code(hole->kind) && thread->open_hole == cause)

@@ -242,7 +242,8 @@ static struct heap_entry horizon(const struct stitcher *stitcher)
     return (struct heap_entry){.key = next->earliest, .tie = next->rank};
 }
 
-/* Merges the earliest job until another's turn comes. That is one of the two below it in the heap, if active.
+/*
+ * Merges the earliest job until another's turn comes. That is one of the two below it in the heap, if active.
  */
 static size_t merge_earliest(struct stitcher *stitcher, size_t most_work, struct sample_batch *batch)
 {

@@ -24,8 +24,10 @@ struct mapping {
     u8 kind;         /* enum mapping_kind */
 };
 
-/* A rectangle of addresses and moments throughout which one mapping was in force. `end` and `until` lie just
- * outside it. */
+/*
+ * A rectangle of addresses and moments throughout which one mapping was in force. `end` and `until` lie just
+ * outside it.
+ */
 struct tile {
     u64 start, end;
     u64 from, until;

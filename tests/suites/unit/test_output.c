@@ -1,4 +1,5 @@
-/* The output file appears whole or not at all, whatever the file system lacks and however the process ends.
+/*
+ * The output file appears whole or not at all, whatever the file system lacks and however the process ends.
  */
 #include "cli/output.h"
 #include "cli/process.h"

@@ -27,8 +27,10 @@ static const struct aux_stream *stream_at(const struct recording *recording, siz
     return &streams[index];
 }
 
-/* Each extent's bytes, after '+' if it is contiguous, '!' for lost data and '~' for a snapshot. Zeros are
- * '.'. */
+/*
+ * Each extent's bytes, after '+' if it is contiguous, '!' for lost data and '~' for a snapshot. Zeros are
+ * '.'.
+ */
 static void assert_stream(const struct recording *recording, size_t index, const char *expected)
 {
     const struct aux_stream *stream = stream_at(recording, index);

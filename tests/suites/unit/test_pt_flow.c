@@ -1,4 +1,5 @@
-/* Following code. Instructions: 90 nop, 74 jz, eb and e9 jmp, e8 call, c3 ret, ffe0 jmp rax, ffd0 call rax.
+/*
+ * Following code. Instructions: 90 nop, 74 jz, eb and e9 jmp, e8 call, c3 ret, ffe0 jmp rax, ffd0 call rax.
  */
 #include "support/pt_examples.h"
 
