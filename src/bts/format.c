@@ -15,6 +15,13 @@ static bool has_clock(const struct recording *recording)
     return false;
 }
 
+/* There is no quicker way than to take every record. */
+static enum trace_depth depth_for(const struct recording *recording, enum trace_depth asked)
+{
+    (void)recording, (void)asked;
+    return DEPTH_EVERY_BRANCH;
+}
+
 static void decode(const void *settings, const struct piece_bytes *piece, const struct decoder_tools *tools)
 {
     (void)settings;
@@ -39,7 +46,7 @@ static size_t print(FILE *out, const u8 *bytes, size_t size, size_t in_extent, s
 
 const struct trace_format bts_format = {
     .has_clock = has_clock,
-    .ignores_depth = true,
+    .depth_for = depth_for,
     .find_overlap = bts_find_overlap,
     .record_size = BTS_RECORD_SIZE,
     .earlier_size = EARLIER_RECORDS * BTS_RECORD_SIZE,

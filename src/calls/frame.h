@@ -45,8 +45,9 @@ static inline void tally_add(struct tally *sum, struct tally more)
 }
 
 /*
- * A frame that has ended, less what follows from its place among the others. Two places fill one in, and a
- * new field needs both: stack.c, and packed_frames.h for the frames that pairing.c settles.
+ * A frame that has ended, less what follows from its place among the others. Frames are made in two ways, and
+ * a new field needs both: on a thread's stack (stack.c), and within a piece (pairing.c, then
+ * packed_frames.c). `children_ns` is an example that takes every way there is.
  */
 struct frame {
     u64 descendants;

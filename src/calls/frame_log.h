@@ -1,7 +1,7 @@
 /*
  * One thread's frames in order of entry, kept in a scratch file until the trace has ended. Their ids cannot
- * be told sooner, because a caller that is found only when its callee returns comes before all that went
- * before. That order and each frame's number of descendants give the tree.
+ * be told sooner: a caller that is found only when its callee returns needs a lower id than the frames that
+ * have been logged already. That order and each frame's number of descendants give the tree.
  *
  * A frame takes its place in the log when it begins, and the entry is filled in when it ends.
  */

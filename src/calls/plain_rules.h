@@ -4,7 +4,7 @@
  * thread's stack. The table of all rules (rules.c) has the same four as rows. This is their only definition:
  * each of the two passes in operations on its own kind of frame, which the compiler inlines.
  *
- * Each rule returns whether it applied. But for plain_call(), there must be a frame.
+ * Each rule returns whether it applied. All except plain_call() need a frame to look at.
  */
 #pragma once
 

@@ -20,15 +20,10 @@ static bool calls_setjmp(const struct edge *edge)
     return edge->to_symbol && edge->to_symbol->is_setjmp;
 }
 
-static bool misses_entry(const struct edge *edge)
-{
-    return !edge->to_entry;
-}
-
 /*
  * A branch goes down this table from the top. Each rule for its effect is asked in turn, until one settles
- * it. So a rule can count on those above it having failed, and that order is the only one: no enum implies
- * any.
+ * it. So a rule can count on those above it having failed, and a new one must stand above every rule that
+ * would settle its branches wrongly. If that is a plain one, see `claims` in rules.h.
  */
 const struct stack_rule stack_rules[] = {
     /* Notes for later branches. */
@@ -47,7 +42,7 @@ const struct stack_rule stack_rules[] = {
     {"a signal handler returns", ON(EFFECT_RETURN), rule_signal_handler_returns, NULL},
     {"return", ON(EFFECT_RETURN), rule_return, NULL}, /* plain */
     {"tail call", JUMPS, rule_tail_call, NULL},       /* plain */
-    {"jump within the function", JUMPS, rule_jump_within_function, misses_entry},
+    {"jump within the function", JUMPS, rule_jump_within_function, NULL},
     {"back from a cold part", JUMPS, rule_back_from_cold_part, NULL},
     {"direct jump", JUMPS, rule_direct_jump, NULL},
 

@@ -1,7 +1,8 @@
 /*
  * The stack rules for what a language's runtime does: leaving many frames at once (longjmp, exceptions) and
- * changing stacks (coroutines). All of these load the stack pointer and then jump or return. So the target
- * has to tell them apart, and in the table the surer signs come first.
+ * changing stacks (coroutines). Most of these load the stack pointer and then jump or return, though a few
+ * rules also apply where no load was seen. So the target has to tell them apart, and in the table the surer
+ * signs come first.
  *
  * A runtime with a way of its own gets a function here, its name in rule.h, and a row in rules.c.
  */
@@ -20,11 +21,11 @@ static bool is_return(const struct branch *branch)
 /* ---- Noting what is to come ---- */
 
 /*
- * The frame is marked at its next branch of any kind, since the jump or return that makes use of the new
- * stack may come some branches later.
+ * The frame is marked at its next taken branch, even one within the function, since the jump or return that
+ * makes use of the new stack may come some branches later.
  *
  *     f: mov 48(%rdi),%rsp
- *        test %eax,%eax; jz L
+ *        jmp L
  */
 enum rule_outcome rule_load_stack_pointer(struct stack *stack, struct branch *branch)
 {

@@ -6,8 +6,9 @@
  * that is running. When the root returns, its caller becomes the root, and the parent of all so far. The
  * frames from such a beginning until the stack is no longer known form one tree.
  *
- * After a hole, it may turn out that the old frames have lasted. So they stay at the bottom of the array, in
- * doubt, while a new tree grows above them:
+ * Most holes end all frames. But where the way back is sure to show in the trace, as from missing kernel code
+ * (stitch/losses.c), the old frames may turn out to have lasted; and so they may when the rules have lost
+ * track. They then stay at the bottom of the array, in doubt, while a new tree grows above them:
  *
  *     frames:  [ main  serve | unknown  leaf ]      If execution comes back to `serve`, the trees since the
  *                in doubt      the present tree     hole become its children. If not, it ended at the hole.
@@ -74,7 +75,9 @@ struct stack {
     const struct thread *process;
     struct frame_log log;
 
-    /* Frames begin and end at this point, and belong to this. The caller keeps both up to date. */
+    /*
+     * Frames begin and end at `now`, and new ones belong to `comm_thread`. The caller keeps both up to date.
+     */
     struct stack_point now;
     const struct comm_thread *comm_thread;
 

@@ -49,7 +49,7 @@ struct trace_settings {
     bool has_pauses;           /* some event pauses or resumes the trace (aux-action) */
     bool is_per_cpu;           /* a stream for each CPU; else one for each thread */
 
-    /* The rest is for PT. */
+    /* Only PT sets the rest. Zero is right for a format that lacks the feature. */
     bool has_tsc, has_mtc, has_cyc;
     bool has_branches; /* if not, the trace has no control flow */
     bool no_tnt, no_return_compression;

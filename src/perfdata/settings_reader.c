@@ -151,53 +151,71 @@ static bool read_pt(struct trace_settings *settings, struct cursor *body, struct
     return read_filters(settings, body, arena);
 }
 
-/* `type` is perf's number for the kind of trace. */
-static void name_kind(struct trace_settings *settings, u32 type)
-{
-    static const struct {
-        enum trace_kind kind;
-        const char *name, *pmu_name;
-    } kinds[] = {
-        {TRACE_OTHER, "an unknown kind of trace", NULL},
-        {TRACE_PT, "Intel PT", "intel_pt"},
-        {TRACE_BTS, "Intel BTS", "intel_bts"},
-        {TRACE_OTHER, "Arm CoreSight", NULL},
-        {TRACE_OTHER, "Arm SPE", NULL},
-        {TRACE_OTHER, "s390 CPU sampling", NULL},
-        {TRACE_OTHER, "HiSilicon PTT", NULL},
-        {TRACE_OTHER, "PowerPC dispatch trace", NULL},
-    };
-    size_t row = type < COUNT_OF(kinds) ? type : 0;
-    settings->kind = kinds[row].kind;
-    settings->kind_name = kinds[row].name;
-    settings->pmu_name = kinds[row].pmu_name;
-}
+/* What the record is read from and into, past its type. */
+struct info_reader {
+    struct trace_settings *settings;
+    struct tsc_clock *clock;
+    struct cursor body;
+    const struct event_table *events;
+    struct arena *arena;
+};
 
-bool settings_read(struct trace_settings *settings, struct tsc_clock *clock, const struct record *record,
-                   const struct event_table *events, struct arena *arena)
+/* PT's and BTS's records begin alike: with the number of the trace event's PMU, and the clock. */
+static void read_intel_start(struct info_reader *reader)
 {
-    struct cursor body = record_body(record);
-    u32 type = (u32)cursor_u64(&body);
-    if (body.failed || settings->kind != TRACE_NONE)
-        return false;
-    name_kind(settings, type);
-    if (settings->kind == TRACE_OTHER)
-        return true;
-
-    /* PT's and BTS's records begin alike. */
-    u64 pmu = cursor_u64(&body);
-    for (size_t i = 0; i < events->events.count; i++) {
-        const struct event *event = events->events.items[i];
+    struct trace_settings *settings = reader->settings;
+    u64 pmu = cursor_u64(&reader->body);
+    for (size_t i = 0; i < reader->events->events.count; i++) {
+        const struct event *event = reader->events->events.items[i];
         if (!settings->event && event->type == pmu)
             settings->event = event;
         settings->is_sampled |= event->sample_type & SAMPLE_AUX && event->aux_sample_size;
         settings->has_pauses |= event->aux_action != 0;
     }
-    struct tsc_clock read = read_conversion(&body);
-    if (cursor_u64(&body) && !clock->is_known)
-        *clock = read;
-    if (settings->kind == TRACE_PT)
-        return read_pt(settings, &body, arena) && settings->event;
-    settings->is_snapshot = cursor_u64(&body);
-    return !body.failed;
+    struct tsc_clock read = read_conversion(&reader->body);
+    if (cursor_u64(&reader->body) && !reader->clock->is_known)
+        *reader->clock = read;
+}
+
+static bool read_pt_info(struct info_reader *reader)
+{
+    read_intel_start(reader);
+    return read_pt(reader->settings, &reader->body, reader->arena) && reader->settings->event;
+}
+
+static bool read_bts_info(struct info_reader *reader)
+{
+    read_intel_start(reader);
+    reader->settings->is_snapshot = cursor_u64(&reader->body);
+    return !reader->body.failed;
+}
+
+/* By perf's number for the kind of trace. */
+static const struct {
+    enum trace_kind kind;
+    const char *name, *pmu_name;
+    bool (*read)(struct info_reader *reader);
+} kinds[] = {
+    {TRACE_OTHER, "an unknown kind of trace", NULL, NULL},
+    {TRACE_PT, "Intel PT", "intel_pt", read_pt_info},
+    {TRACE_BTS, "Intel BTS", "intel_bts", read_bts_info},
+    {TRACE_OTHER, "Arm CoreSight", NULL, NULL},
+    {TRACE_OTHER, "Arm SPE", NULL, NULL},
+    {TRACE_OTHER, "s390 CPU sampling", NULL, NULL},
+    {TRACE_OTHER, "HiSilicon PTT", NULL, NULL},
+    {TRACE_OTHER, "PowerPC dispatch trace", NULL, NULL},
+};
+
+bool settings_read(struct trace_settings *settings, struct tsc_clock *clock, const struct record *record,
+                   const struct event_table *events, struct arena *arena)
+{
+    struct info_reader reader = {settings, clock, record_body(record), events, arena};
+    u32 type = (u32)cursor_u64(&reader.body);
+    if (reader.body.failed || settings->kind != TRACE_NONE)
+        return false;
+    size_t row = type < COUNT_OF(kinds) ? type : 0;
+    settings->kind = kinds[row].kind;
+    settings->kind_name = kinds[row].name;
+    settings->pmu_name = kinds[row].pmu_name;
+    return !kinds[row].read || kinds[row].read(&reader);
 }

@@ -1,7 +1,9 @@
 /*
  * Cuts one stream into pieces, reading little more than the bytes near each cut. A piece ends at each gap,
  * and otherwise at the first place past its size where a decoder can begin afresh: a sync point that tells
- * the time for sure, with no context switch under way. So the size of pieces changes no row.
+ * the time for sure, with no context switch under way. So the size of pieces changes no row. Only to bound
+ * memory does a piece end sooner: at a doubtful sync point after a megabyte or two, and with a hole after
+ * many without any.
  */
 #pragma once
 

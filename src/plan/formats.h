@@ -1,4 +1,4 @@
-/* The trace formats that can be decoded. No other file above pt/ and bts/ names one. */
+/* The trace formats that can be decoded. A conversion reaches pt/ and bts/ only through this. */
 #pragma once
 
 #include "trace/format.h"

@@ -9,13 +9,10 @@
 static enum trace_depth depth_of(const struct setup *setup)
 {
     u8 quick = setup->selection->itrace.quick;
-    if (setup->format && setup->format->ignores_depth)
-        return DEPTH_EVERY_BRANCH;
-    if (quick)
-        return quick > 1 ? DEPTH_SYNC_POINTS : DEPTH_ADDRESSES;
-    if (!setup->trace->has_branches)
-        return DEPTH_EVENTS;
-    return setup->trace->no_tnt ? DEPTH_ADDRESSES : DEPTH_EVERY_BRANCH;
+    enum trace_depth asked = quick > 1 ? DEPTH_SYNC_POINTS : quick ? DEPTH_ADDRESSES : DEPTH_EVERY_BRANCH;
+    if (setup->format)
+        return setup->format->depth_for(setup->recording, asked);
+    return quick ? asked : DEPTH_EVENTS; /* with no trace there are no calls to follow */
 }
 
 static u32 events_of(const struct setup *setup)

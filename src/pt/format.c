@@ -17,6 +17,16 @@ static bool has_clock(const struct recording *recording)
     return recording_trace_settings(recording)->has_tsc && recording_clock(recording)->is_known;
 }
 
+static enum trace_depth depth_for(const struct recording *recording, enum trace_depth asked)
+{
+    const struct trace_settings *trace = recording_trace_settings(recording);
+    if (asked != DEPTH_EVERY_BRANCH)
+        return asked;
+    if (!trace->has_branches)
+        return DEPTH_EVENTS;
+    return trace->no_tnt ? DEPTH_ADDRESSES : DEPTH_EVERY_BRANCH;
+}
+
 static u64 to_ns(const void *clock, u64 tsc)
 {
     return tsc_to_ns(clock, tsc);
@@ -108,6 +118,7 @@ static void decode(const void *settings, const struct piece_bytes *piece, const 
 
 const struct trace_format pt_format = {
     .has_clock = has_clock,
+    .depth_for = depth_for,
     .make_settings = make_settings,
     .find_overlap = pt_find_overlap,
     .find_guest_clocks = find_guest_clocks,

@@ -80,5 +80,7 @@ static inline u64 pt_expand_ip(struct pt_packet packet, u64 last_ip)
     return (last_ip & UINT64_MAX << 8 * (packet.size - 1)) | packet.payload;
 }
 
-/* The offset of the first PSB, or `size`. Where its byte pair repeats more often, the PSB is the end. */
+/*
+ * The offset of the first PSB, or `size`. A PSB is one byte pair eight times; of more, the last eight count.
+ */
 size_t pt_find_psb(const u8 *bytes, size_t size);

@@ -33,7 +33,7 @@ struct sample_batch {
     VEC(struct merged_run) runs;
     detail_list details;
     VEC(struct error_row) errors;
-    VEC(struct job *) finished; /* those whose last run is in it */
+    VEC(struct piece_slot *) finished; /* those whose last run is in it */
 };
 
 static inline void sample_batch_free(struct sample_batch *batch)

@@ -52,15 +52,15 @@ static bool is_about_code(enum problem_kind kind)
 }
 
 /* When the trace is next known to be whole. */
-static u64 end_of_hole(const struct job *job, const struct paired_run *run)
+static u64 end_of_hole(const struct piece_slot *slot, const struct paired_run *run)
 {
-    return run < VEC_LAST(&job->paired.runs) ? run[1].order : job->piece->latest;
+    return run < VEC_LAST(&slot->paired.runs) ? run[1].order : slot->piece->latest;
 }
 
-static void tell_stacks(struct losses *losses, const struct job *job, const struct paired_run *run,
+static void tell_stacks(struct losses *losses, const struct piece_slot *slot, const struct paired_run *run,
                         const struct hole *hole)
 {
-    struct stack *stack = &job->owners.items[run->owner].stack->stack;
+    struct stack *stack = &slot->owners.items[run->owner].stack->stack;
     /* Only if every way back from the missing code shows in the trace can a frame be seen to have lasted. */
     bool shows_way_back = losses->setup->trace->no_return_compression || is_kernel_address(hole->ip);
     if (!is_about_code(hole->kind) || !shows_way_back)
@@ -68,17 +68,17 @@ static void tell_stacks(struct losses *losses, const struct job *job, const stru
     stack_doubt(stack);
     /* Other threads may have had the CPU while its trace was lost. */
     if (!is_about_code(hole->kind))
-        thread_stacks_miss_turns(losses->stacks, job_owner(job, run->owner)->cpu, run->order,
-                                 end_of_hole(job, run));
+        thread_stacks_miss_turns(losses->stacks, slot_owner(slot, run->owner)->cpu, run->order,
+                                 end_of_hole(slot, run));
 }
 
-void losses_add_hole(struct losses *losses, const struct job *job, const struct paired_run *run,
+void losses_add_hole(struct losses *losses, const struct piece_slot *slot, const struct paired_run *run,
                      struct thread_progress *thread, struct sample_batch *batch)
 {
-    const struct hole *hole = &job->paired.decoded.output.holes.items[run->hole - 1];
-    const struct owner *owner = job_owner(job, run->owner);
+    const struct hole *hole = &slot->paired.decoded.output.holes.items[run->hole - 1];
+    const struct owner *owner = slot_owner(slot, run->owner);
     if (!hole->is_note)
-        tell_stacks(losses, job, run, hole);
+        tell_stacks(losses, slot, run, hole);
     if (run->is_dropped)
         return;
     /*
@@ -95,7 +95,7 @@ void losses_add_hole(struct losses *losses, const struct job *job, const struct 
                 .sample_id = thread->last_sample_id,
                 .ip = hole->ip,
                 .count = 1,
-                .file_offset = is_about_code(hole->kind) ? 0 : piece_file_offset(job->piece, hole->offset),
+                .file_offset = is_about_code(hole->kind) ? 0 : piece_file_offset(slot->piece, hole->offset),
                 .cpu = owner->cpu,
                 .thread_id = ids_of_thread(losses->ids, owner->thread),
                 .dso_id = ids_add_image(losses->ids, hole->image, owner->thread->machine)});

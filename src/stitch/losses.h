@@ -5,7 +5,7 @@
 #pragma once
 
 #include "stitch/batch.h"
-#include "stitch/job.h"
+#include "stitch/slot.h"
 
 /* It begins as zero but for the first three. */
 struct losses {
@@ -26,7 +26,7 @@ struct thread_progress {
 };
 
 /* For a run that is a hole. `thread` is that of its owner. */
-void losses_add_hole(struct losses *losses, const struct job *job, const struct paired_run *run,
+void losses_add_hole(struct losses *losses, const struct piece_slot *slot, const struct paired_run *run,
                      struct thread_progress *thread, struct sample_batch *batch);
 /* For a step that made its stack too deep. */
 void losses_add_stack_limit(struct losses *losses, const struct owner *owner, const struct placed_step *step,

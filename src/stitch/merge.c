@@ -8,10 +8,10 @@ void merger_free(struct merger *merger)
     VEC_FREE(&merger->threads);
 }
 
-static void look_up_owner(struct merger *merger, struct job *job, const struct paired_run *run)
+static void look_up_owner(struct merger *merger, struct piece_slot *slot, const struct paired_run *run)
 {
-    const struct owner *owner = job_owner(job, run->owner);
-    struct known_owner *known = &job->owners.items[run->owner];
+    const struct owner *owner = slot_owner(slot, run->owner);
+    struct known_owner *known = &slot->owners.items[run->owner];
     if (!known->stack)
         known->stack = thread_stacks_get(merger->stacks, owner->thread);
     while (merger->threads.count <= known->stack->index)
@@ -21,74 +21,74 @@ static void look_up_owner(struct merger *merger, struct job *job, const struct p
 }
 
 /* A step's sample may be in an earlier run, since a frame is handed over only when a later step needs it. */
-static void take_steps(struct merger *merger, struct job *job, const struct paired_run *run,
+static void take_steps(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
                        struct sample_batch *batch)
 {
-    const struct paired_piece *paired = &job->paired;
-    for (; job->next_step < run->step_end; job->next_step++) {
-        const struct stack_step *step = &paired->steps.items[job->next_step];
+    const struct paired_piece *paired = &slot->paired;
+    for (; slot->next_step < run->step_end; slot->next_step++) {
+        const struct stack_step *step = &paired->steps.items[slot->next_step];
         const struct paired_run *at = &paired->runs.items[step->place.run];
-        const struct known_owner *known = &job->owners.items[at->owner];
+        const struct known_owner *known = &slot->owners.items[at->owner];
         struct placed_step placed = {.step = step,
                                      .edge = paired->decoded.output.samples.items[step->place.sample],
                                      .comm_thread = known->comm_thread,
-                                     .last_exec = job_owner(job, at->owner)->last_exec,
-                                     .piece_number = job->piece->number,
+                                     .last_exec = slot_owner(slot, at->owner)->last_exec,
+                                     .piece_number = slot->piece->number,
                                      .sample_id = paired_piece_sample_id(paired, step->place),
                                      .time_ns = at->time_ns,
                                      .order = at->order};
         if (step->kind == STEP_PAIRED) {
             merger->progress->frames += step->paired.count;
         } else {
-            placed.tally = tally_since(step->tally, job->stepped);
-            job->stepped = step->tally;
+            placed.tally = tally_since(step->tally, slot->stepped);
+            slot->stepped = step->tally;
         }
         if (!thread_stacks_take(merger->stacks, known->stack, &placed))
-            losses_add_stack_limit(merger->losses, job_owner(job, at->owner), &placed, batch);
+            losses_add_stack_limit(merger->losses, slot_owner(slot, at->owner), &placed, batch);
     }
 }
 
-static void take_details(struct job *job, const struct paired_run *run, struct sample_batch *batch)
+static void take_details(struct piece_slot *slot, const struct paired_run *run, struct sample_batch *batch)
 {
-    for (; job->next_detail < run->detail_end; job->next_detail++) {
-        struct detail detail = job->paired.decoded.output.details.items[job->next_detail];
-        detail.sample = paired_piece_sample_id(&job->paired,
-                                               (struct sample_place){(u32)job->next_run, (u32)detail.sample});
+    for (; slot->next_detail < run->detail_end; slot->next_detail++) {
+        struct detail detail = slot->paired.decoded.output.details.items[slot->next_detail];
+        detail.sample = paired_piece_sample_id(
+            &slot->paired, (struct sample_place){(u32)slot->next_run, (u32)detail.sample});
         if (detail.sample)
             VEC_PUSH(&batch->details, detail);
     }
 }
 
 /* For a run with an extra: its recorded call chain, or for --itrace=g the thread's stack. */
-static u32 call_path_of(struct merger *merger, struct job *job, const struct paired_run *run,
+static u32 call_path_of(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
                         const struct sample_extra *extra)
 {
-    struct trace_output *output = &job->paired.decoded.output;
+    struct trace_output *output = &slot->paired.decoded.output;
     size_t first = extra->first_caller, count = extra->caller_count;
-    if (job->piece->stream && setup_wants_history(merger->setup, job->paired.rows[run->first_row])) {
+    if (slot->piece->stream && setup_wants_history(merger->setup, slot->paired.rows[run->first_row])) {
         first = output->callers.count = 0; /* a piece of trace has no recorded chains to keep */
-        stack_call_chain(&job->owners.items[run->owner].stack->stack,
+        stack_call_chain(&slot->owners.items[run->owner].stack->stack,
                          merger->setup->selection->itrace.call_chain_size, &output->callers);
         count = output->callers.count;
     }
     return count ? call_paths_of_chain(merger->paths, output->callers.items + first, count,
-                                       job_owner(job, run->owner)->thread->machine)
+                                       slot_owner(slot, run->owner)->thread->machine)
                  : 0;
 }
 
-static void add_rows(struct merger *merger, struct job *job, const struct paired_run *run,
+static void add_rows(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
                      struct sample_batch *batch)
 {
-    struct known_owner *known = &job->owners.items[run->owner];
+    struct known_owner *known = &slot->owners.items[run->owner];
     if (!known->context_id || known->context_state != run->state) {
         known->context_id =
-            ids_add_context(merger->ids, known->comm_thread, job_owner(job, run->owner)->cpu, run->state);
+            ids_add_context(merger->ids, known->comm_thread, slot_owner(slot, run->owner)->cpu, run->state);
         known->context_state = run->state;
     }
     const struct sample_extra *extra =
-        run->extra ? &job->paired.decoded.output.extras.items[run->extra - 1] : NULL;
-    u32 call_path_id = extra ? call_path_of(merger, job, run, extra) : 0;
-    VEC_PUSH(&batch->runs, (struct merged_run){.samples = job->paired.rows + run->first_row,
+        run->extra ? &slot->paired.decoded.output.extras.items[run->extra - 1] : NULL;
+    u32 call_path_id = extra ? call_path_of(merger, slot, run, extra) : 0;
+    VEC_PUSH(&batch->runs, (struct merged_run){.samples = slot->paired.rows + run->first_row,
                                                .count = run->row_count,
                                                .context_id = known->context_id,
                                                .time_ns = run->time_ns,
@@ -98,11 +98,11 @@ static void add_rows(struct merger *merger, struct job *job, const struct paired
     merger->progress->samples += run->row_count;
 }
 
-static void skip_first_samples(struct merger *merger, const struct job *job, struct paired_run *run)
+static void skip_first_samples(struct merger *merger, const struct piece_slot *slot, struct paired_run *run)
 {
     u32 count = (u32)min_u64(merger->to_skip, run->row_count);
     for (u32 row = run->first_row; row < run->first_row + count; row++)
-        merger->progress->skipped_branches += job->paired.rows[row]->key.event == EVENT_BRANCHES;
+        merger->progress->skipped_branches += slot->paired.rows[row]->key.event == EVENT_BRANCHES;
     merger->to_skip -= count;
     run->first_row += count;
     run->row_count -= count;
@@ -129,45 +129,45 @@ static void note_samples(struct stitch_progress *progress, struct thread_progres
     progress->last_ns = max_u64(progress->last_ns, run->time_ns);
 }
 
-static void merge_run(struct merger *merger, struct job *job, struct paired_run *run,
+static void merge_run(struct merger *merger, struct piece_slot *slot, struct paired_run *run,
                       struct sample_batch *batch)
 {
-    const struct known_owner *known = &job->owners.items[run->owner];
+    const struct known_owner *known = &slot->owners.items[run->owner];
     if (UNLIKELY(!known->comm_thread))
-        look_up_owner(merger, job, run);
+        look_up_owner(merger, slot, run);
     if (UNLIKELY(merger->setup->windows.count > 1))
         follow_windows(merger, run);
-    if (UNLIKELY(merger->to_skip) && job->piece->stream)
-        skip_first_samples(merger, job, run);
+    if (UNLIKELY(merger->to_skip) && slot->piece->stream)
+        skip_first_samples(merger, slot, run);
     run->first_id = merger->progress->samples + 1;
-    take_steps(merger, job, run, batch);
-    take_details(job, run, batch);
+    take_steps(merger, slot, run, batch);
+    take_details(slot, run, batch);
     if (LIKELY(run->row_count))
-        add_rows(merger, job, run, batch);
+        add_rows(merger, slot, run, batch);
 
     struct thread_progress *thread = &merger->threads.items[known->stack->index];
     if (UNLIKELY(run->hole))
-        losses_add_hole(merger->losses, job, run, thread, batch);
+        losses_add_hole(merger->losses, slot, run, thread, batch);
     else if (LIKELY(!run->is_dropped))
         note_samples(merger->progress, thread, run);
-    else if (job->piece->stream)
+    else if (slot->piece->stream)
         stack_end_all(&known->stack->stack); /* the thread has run, and its stack has not been told */
 }
 
-size_t merge_runs(struct merger *merger, struct job *job, struct heap_entry limit, size_t most_work,
+size_t merge_runs(struct merger *merger, struct piece_slot *slot, struct heap_entry limit, size_t most_work,
                   struct sample_batch *batch)
 {
-    struct paired_piece *paired = &job->paired;
+    struct paired_piece *paired = &slot->paired;
     size_t work = 0;
     do {
-        struct paired_run *run = &paired->runs.items[job->next_run];
+        struct paired_run *run = &paired->runs.items[slot->next_run];
         size_t details_before = batch->details.count;
-        merge_run(merger, job, run, batch);
+        merge_run(merger, slot, run, batch);
         work += WORK_OF_RUN + run->row_count + WORK_OF_DETAIL * (batch->details.count - details_before);
-    } while (++job->next_run < paired->runs.count && work < most_work &&
-             heap_entry_less(job_place(job), limit));
-    /* Samples that get no row take memory too, until their job is recycled. */
-    if (job->next_run == paired->runs.count)
+    } while (++slot->next_run < paired->runs.count && work < most_work &&
+             heap_entry_less(slot_place(slot), limit));
+    /* Samples that get no row take memory too, until their slot is recycled. */
+    if (slot->next_run == paired->runs.count)
         work += WORK_OF_PIECE + (paired->row_of_sample.count ? paired->decoded.output.samples.count : 0);
     return work;
 }

@@ -25,8 +25,8 @@ struct merger {
 void merger_free(struct merger *merger);
 
 /*
- * Merges the job's next run, and then those that come before `limit`, until `most_work` is done. Returns the
+ * Merges the slot's next run, and then those that come before `limit`, until `most_work` is done. Returns the
  * work done, which is counted in samples.
  */
-size_t merge_runs(struct merger *merger, struct job *job, struct heap_entry limit, size_t most_work,
+size_t merge_runs(struct merger *merger, struct piece_slot *slot, struct heap_entry limit, size_t most_work,
                   struct sample_batch *batch);

@@ -11,7 +11,7 @@
 /* Work is counted in samples. A batch is a few hundred kB of pages, or a few dozen pieces however empty. */
 enum { BATCH_WORK = 48 << 10, LEAST_WORK_OF_PIECE = 1024 };
 
-/* What each of the pool's threads keeps from job to job. */
+/* What each of the pool's threads keeps from piece to piece. */
 struct worker {
     void *decoder_cache;
     struct pairer pairer;
@@ -25,11 +25,11 @@ struct stream_state {
 };
 
 /* The pieces are submitted and then activated in the plan's order. An active one is being merged, or done. */
-struct job_queue {
-    struct job **waiting; /* a ring, of those that are submitted but not active */
+struct slot_queue {
+    struct piece_slot **waiting; /* a ring, of those that are submitted but not active */
     size_t capacity, submitted, activated;
-    heap merging; /* see job_place() */
-    VEC(struct job *) spare;
+    heap merging; /* see slot_place() */
+    VEC(struct piece_slot *) spare;
 };
 
 struct stitcher {
@@ -40,7 +40,7 @@ struct stitcher {
     struct pool *pool;
     struct worker *workers;
     struct stream_state *streams;
-    struct job_queue jobs;
+    struct slot_queue slots;
 
     struct ids ids;
     struct call_paths paths;
@@ -56,50 +56,50 @@ struct stitcher {
     struct task closing_spill;
 };
 
-/* ---- Jobs ---- */
+/* ---- Slots ---- */
 
 /* The sampler takes a stream's pieces in order, so then the main thread has to do the pairing after it. */
-static bool waits_for_sampler(const struct job *job)
+static bool waits_for_sampler(const struct piece_slot *slot)
 {
-    return job->piece->stream && sampler_is_wanted(&job->stitcher->setup);
+    return slot->piece->stream && sampler_is_wanted(&slot->stitcher->setup);
 }
 
-static void run_job(struct task *task, unsigned worker_number)
+static void work_on_slot(struct task *task, unsigned worker_number)
 {
-    struct job *job = CONTAINER_OF(task, struct job, task);
-    const struct setup *setup = &job->stitcher->setup;
-    struct worker *worker = &job->stitcher->workers[worker_number];
-    decode_piece(&job->paired.decoded, job->piece, setup, &worker->decoder_cache);
-    if (!waits_for_sampler(job))
-        pairer_pair(&worker->pairer, &job->paired, setup);
+    struct piece_slot *slot = CONTAINER_OF(task, struct piece_slot, task);
+    const struct setup *setup = &slot->stitcher->setup;
+    struct worker *worker = &slot->stitcher->workers[worker_number];
+    decode_piece(&slot->paired.decoded, slot->piece, setup, &worker->decoder_cache);
+    if (!waits_for_sampler(slot))
+        pairer_pair(&worker->pairer, &slot->paired, setup);
 
-    job->owners.count = job->next_run = job->next_step = job->next_detail = 0;
-    job->stepped = (struct tally){0};
-    while (job->owners.count < job->paired.decoded.owners.count)
-        VEC_PUSH(&job->owners, (struct known_owner){0});
+    slot->owners.count = slot->next_run = slot->next_step = slot->next_detail = 0;
+    slot->stepped = (struct tally){0};
+    while (slot->owners.count < slot->paired.decoded.owners.count)
+        VEC_PUSH(&slot->owners, (struct known_owner){0});
 }
 
-static void submit_jobs(struct stitcher *stitcher)
+static void submit_pieces(struct stitcher *stitcher)
 {
-    struct job_queue *jobs = &stitcher->jobs;
-    while (jobs->submitted < min_u64(jobs->activated + jobs->capacity, stitcher->plan.pieces.count)) {
-        struct job *job =
-            jobs->spare.count ? jobs->spare.items[--jobs->spare.count] : mem_zalloc(1, sizeof *job);
-        job->stitcher = stitcher;
-        job->piece = &stitcher->plan.pieces.items[jobs->submitted];
-        jobs->waiting[jobs->submitted++ % jobs->capacity] = job;
-        pool_submit(stitcher->pool, &job->task, run_job);
+    struct slot_queue *slots = &stitcher->slots;
+    while (slots->submitted < min_u64(slots->activated + slots->capacity, stitcher->plan.pieces.count)) {
+        struct piece_slot *slot =
+            slots->spare.count ? slots->spare.items[--slots->spare.count] : mem_zalloc(1, sizeof *slot);
+        slot->stitcher = stitcher;
+        slot->piece = &stitcher->plan.pieces.items[slots->submitted];
+        slots->waiting[slots->submitted++ % slots->capacity] = slot;
+        pool_submit(stitcher->pool, &slot->task, work_on_slot);
     }
 }
 
-static void free_spare_jobs(struct job_queue *jobs)
+static void free_spare_slots(struct slot_queue *slots)
 {
-    VEC_EACH (job, &jobs->spare) {
-        paired_piece_free(&(*job)->paired);
-        VEC_FREE(&(*job)->owners);
-        free(*job);
+    VEC_EACH (slot, &slots->spare) {
+        paired_piece_free(&(*slot)->paired);
+        VEC_FREE(&(*slot)->owners);
+        free(*slot);
     }
-    VEC_FREE(&jobs->spare);
+    VEC_FREE(&slots->spare);
 }
 
 /* ---- Opening and closing ---- */
@@ -120,8 +120,8 @@ struct stitcher *stitcher_open(const struct stitcher_options *options)
     stitcher->streams = mem_zalloc(plan->stream_count, sizeof *stitcher->streams);
     stitcher->packed = mem_zalloc(plan->pieces.count, sizeof *stitcher->packed);
     /* One piece for each thread to work on, and one more for each but the main thread to go on with. */
-    stitcher->jobs.capacity = 2 * (size_t)pool_jobs(options->pool) - 1;
-    stitcher->jobs.waiting = mem_zalloc(stitcher->jobs.capacity, sizeof(struct job *));
+    stitcher->slots.capacity = 2 * (size_t)pool_jobs(options->pool) - 1;
+    stitcher->slots.waiting = mem_zalloc(stitcher->slots.capacity, sizeof(struct piece_slot *));
 
     call_paths_init(&stitcher->paths, setup->graph, &stitcher->ids);
     thread_stacks_init(&stitcher->stacks, setup, stitcher->spill);
@@ -137,15 +137,15 @@ struct stitcher *stitcher_open(const struct stitcher_options *options)
     ids_add_machine(&stitcher->ids, timeline_host(setup->timeline));
     VEC_EACH (spot, &plan->blind_spots)
         thread_stacks_miss_turns(&stitcher->stacks, spot->cpu, 0, spot->until);
-    submit_jobs(stitcher);
+    submit_pieces(stitcher);
     return stitcher;
 }
 
 void stitcher_close(struct stitcher *stitcher)
 {
-    free_spare_jobs(&stitcher->jobs);
-    free(stitcher->jobs.waiting);
-    VEC_FREE(&stitcher->jobs.merging);
+    free_spare_slots(&stitcher->slots);
+    free(stitcher->slots.waiting);
+    VEC_FREE(&stitcher->slots.merging);
     for (unsigned i = 0; i < pool_jobs(stitcher->pool); i++) {
         free(stitcher->workers[i].decoder_cache);
         pairer_free(&stitcher->workers[i].pairer);
@@ -178,18 +178,21 @@ static struct pairer *main_pairer(struct stitcher *stitcher)
 }
 
 /* Pairing has counted the piece's first branch as it was before it was mended. */
-static void recount_first_branch(struct stitcher *stitcher, struct job *job,
+static void recount_first_branch(struct stitcher *stitcher, struct piece_slot *slot,
                                  const struct mended_branch *mended)
 {
-    struct paired_piece *paired = &job->paired;
+    struct paired_piece *paired = &slot->paired;
     if (paired->first_branch != mended->sample)
         return; /* it is not selected */
     struct paired_run *run = paired->runs.items;
     pairer_recount(main_pairer(stitcher), mended->old, mended->edge);
-    ids_add_edge(&stitcher->ids, mended->edge, job_owner(job, run->owner)->thread->machine);
-    /* Starting below zero gives the difference to the first step, which is that branch. */
-    job->stepped.instructions -= mended->edge->instructions - mended->old->instructions;
-    job->stepped.cycles -= mended->cycles;
+    ids_add_edge(&stitcher->ids, mended->edge, slot_owner(slot, run->owner)->thread->machine);
+    /*
+     * A step's tally is its difference from `stepped`, and the first step is that branch. So letting
+     * `stepped` wrap below zero adds the mended instructions and cycles to it.
+     */
+    slot->stepped.instructions -= mended->edge->instructions - mended->old->instructions;
+    slot->stepped.cycles -= mended->cycles;
     if (paired_piece_row_of(paired, mended->sample) != NO_ROW)
         paired->rows[paired_piece_row_of(paired, mended->sample)] = mended->edge;
     if (!run->is_dropped && paired_piece_row_of(paired, 0) != NO_ROW)
@@ -197,38 +200,38 @@ static void recount_first_branch(struct stitcher *stitcher, struct job *job,
 }
 
 /* The work on a piece of trace that needs the stream's piece before. */
-static void join_to_stream(struct stitcher *stitcher, struct job *job)
+static void join_to_stream(struct stitcher *stitcher, struct piece_slot *slot)
 {
-    struct stream_state *stream = &stitcher->streams[job->piece->stream->index];
-    struct trace_output *output = &job->paired.decoded.output;
-    struct mended_branch mended = seam_close(&stream->seam, &job->paired.decoded, stitcher->setup.graph);
-    if (waits_for_sampler(job)) {
+    struct stream_state *stream = &stitcher->streams[slot->piece->stream->index];
+    struct trace_output *output = &slot->paired.decoded.output;
+    struct mended_branch mended = seam_close(&stream->seam, &slot->paired.decoded, stitcher->setup.graph);
+    if (waits_for_sampler(slot)) {
         output->runs.items[0].cycles += mended.cycles;
         sampler_add_samples(&stream->sampler, &stitcher->setup, output);
-        pairer_pair(main_pairer(stitcher), &job->paired, &stitcher->setup);
+        pairer_pair(main_pairer(stitcher), &slot->paired, &stitcher->setup);
     } else if (mended.edge) {
-        recount_first_branch(stitcher, job, &mended);
+        recount_first_branch(stitcher, slot, &mended);
     }
-    stitcher->progress.bytes_done += job->piece->size;
+    stitcher->progress.bytes_done += slot->piece->size;
 }
 
 static void activate_next(struct stitcher *stitcher, struct sample_batch *batch)
 {
-    struct job_queue *jobs = &stitcher->jobs;
-    submit_jobs(stitcher);
-    struct job *job = jobs->waiting[jobs->activated++ % jobs->capacity];
-    pool_wait(stitcher->pool, &job->task);
+    struct slot_queue *slots = &stitcher->slots;
+    submit_pieces(stitcher);
+    struct piece_slot *slot = slots->waiting[slots->activated++ % slots->capacity];
+    pool_wait(stitcher->pool, &slot->task);
     /* A lone thread decodes the next piece only when it needs it, while this one is still in its cache. */
-    if (jobs->capacity > 1)
-        submit_jobs(stitcher);
-    if (job->piece->stream)
-        join_to_stream(stitcher, job);
-    VEC_EACH (use, &job->paired.new_edges)
-        ids_add_edge(&stitcher->ids, use->edge, job_owner(job, use->owner)->thread->machine);
-    if (job->paired.runs.count)
-        heap_push(&jobs->merging, job_place(job));
+    if (slots->capacity > 1)
+        submit_pieces(stitcher);
+    if (slot->piece->stream)
+        join_to_stream(stitcher, slot);
+    VEC_EACH (use, &slot->paired.new_edges)
+        ids_add_edge(&stitcher->ids, use->edge, slot_owner(slot, use->owner)->thread->machine);
+    if (slot->paired.runs.count)
+        heap_push(&slots->merging, slot_place(slot));
     else
-        VEC_PUSH(&batch->finished, job);
+        VEC_PUSH(&batch->finished, slot);
 }
 
 /* ---- Batches ---- */
@@ -236,28 +239,29 @@ static void activate_next(struct stitcher *stitcher, struct sample_batch *batch)
 /* No run of a piece that is not active yet comes before this. */
 static struct heap_entry horizon(const struct stitcher *stitcher)
 {
-    if (stitcher->jobs.activated == stitcher->plan.pieces.count)
+    if (stitcher->slots.activated == stitcher->plan.pieces.count)
         return (struct heap_entry){.key = UINT64_MAX, .tie = UINT64_MAX};
-    const struct piece *next = &stitcher->plan.pieces.items[stitcher->jobs.activated];
+    const struct piece *next = &stitcher->plan.pieces.items[stitcher->slots.activated];
     return (struct heap_entry){.key = next->earliest, .tie = next->rank};
 }
 
 /*
- * Merges the earliest job until another's turn comes. That is one of the two below it in the heap, if active.
+ * Merges the earliest slot until another's turn comes. That is one of the two below it in the heap, if
+ * active.
  */
 static size_t merge_earliest(struct stitcher *stitcher, size_t most_work, struct sample_batch *batch)
 {
-    heap *merging = &stitcher->jobs.merging;
-    struct job *job = merging->items[0].item;
+    heap *merging = &stitcher->slots.merging;
+    struct piece_slot *slot = merging->items[0].item;
     struct heap_entry limit = horizon(stitcher);
     for (size_t i = 1; i < min_u64(merging->count, 3); i++)
         limit = heap_entry_less(merging->items[i], limit) ? merging->items[i] : limit;
-    size_t work = merge_runs(&stitcher->merger, job, limit, most_work, batch);
-    if (job->next_run < job->paired.runs.count) {
-        heap_replace(merging, job_place(job));
+    size_t work = merge_runs(&stitcher->merger, slot, limit, most_work, batch);
+    if (slot->next_run < slot->paired.runs.count) {
+        heap_replace(merging, slot_place(slot));
     } else {
         heap_pop(merging);
-        VEC_PUSH(&batch->finished, job);
+        VEC_PUSH(&batch->finished, slot);
     }
     return work;
 }
@@ -276,12 +280,12 @@ bool stitcher_next_batch(struct stitcher *stitcher, struct sample_batch *batch)
 {
     if (stitcher->is_finished)
         return false;
-    const struct job_queue *jobs = &stitcher->jobs;
+    const struct slot_queue *slots = &stitcher->slots;
     batch->first_id = stitcher->progress.samples + 1;
     for (size_t work = 0; work < BATCH_WORK && !stitcher->is_finished;) {
-        if (jobs->merging.count && heap_entry_less(jobs->merging.items[0], horizon(stitcher))) {
+        if (slots->merging.count && heap_entry_less(slots->merging.items[0], horizon(stitcher))) {
             work += merge_earliest(stitcher, BATCH_WORK - work, batch);
-        } else if (jobs->activated < stitcher->plan.pieces.count) {
+        } else if (slots->activated < stitcher->plan.pieces.count) {
             activate_next(stitcher, batch);
             work += LEAST_WORK_OF_PIECE;
         } else {
@@ -296,15 +300,15 @@ bool stitcher_next_batch(struct stitcher *stitcher, struct sample_batch *batch)
 
 void stitcher_pack_frames(struct stitcher *stitcher, const struct sample_batch *batch, unsigned worker)
 {
-    VEC_EACH (job, &batch->finished)
-        stitcher->packed[(*job)->piece->number] =
-            packed_frames_write(&(*job)->paired, &stitcher->workers[worker].packing, stitcher->spill);
+    VEC_EACH (slot, &batch->finished)
+        stitcher->packed[(*slot)->piece->number] =
+            packed_frames_write(&(*slot)->paired, &stitcher->workers[worker].packing, stitcher->spill);
 }
 
 void stitcher_recycle(struct stitcher *stitcher, struct sample_batch *batch)
 {
-    VEC_EACH (job, &batch->finished)
-        VEC_PUSH(&stitcher->jobs.spare, *job);
+    VEC_EACH (slot, &batch->finished)
+        VEC_PUSH(&stitcher->slots.spare, *slot);
     batch->runs.count = batch->details.count = batch->errors.count = batch->finished.count = 0;
 }
 
@@ -344,7 +348,7 @@ u64 *stitcher_edge_counts(const struct stitcher *stitcher)
 
 struct call_rows *stitcher_open_calls(struct stitcher *stitcher)
 {
-    free_spare_jobs(&stitcher->jobs);
+    free_spare_slots(&stitcher->slots);
     return call_rows_open(&stitcher->stacks, stitcher->packed, stitcher->spill, &stitcher->paths);
 }
 

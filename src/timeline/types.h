@@ -10,6 +10,7 @@
 #include "image/types.h"
 #include "perfdata/record.h"
 
+/* The host, which is the machine that was recorded, or a guest: a virtual machine that runs on it. */
 struct machine {
     i32 pid;              /* -1 for the host; for a guest its hypervisor's, or 0 */
     const char *root_dir; /* the folder with a guest's files; or NULL */

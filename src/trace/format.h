@@ -83,7 +83,8 @@ struct trace_format {
     /* ---- The recording ---- */
 
     bool (*has_clock)(const struct recording *recording);
-    bool ignores_depth; /* it always gives every branch */
+    /* The depth at which it will decode, given the one that the user asked for. */
+    enum trace_depth (*depth_for)(const struct recording *recording, enum trace_depth asked);
     /* Optional: makes the `settings` that other operations get, for the caller to free(). */
     void *(*make_settings)(const struct decoder_options *options);
 
@@ -111,7 +112,10 @@ struct trace_format {
     /* ---- Decoding ---- */
 
     size_t earlier_size, preview_size, cache_size;
-    /* Adds to the output, which has at least one run afterwards. Damage becomes holes, so it cannot fail. */
+    /*
+     * Adds to the output. It begins by calling the locator's arrive() with OCCASION_RESUME, which sets the
+     * owner, and then output_begin_run(), so there is always a run. Damage becomes holes, so it cannot fail.
+     */
     void (*decode)(const void *settings, const struct piece_bytes *piece, const struct decoder_tools *tools);
 
     /*

@@ -30,7 +30,7 @@ struct locator {
     /* Whether the address filters let code at this address be traced. NULL if there are none. */
     bool (*is_traced)(struct locator *locator, u64 address);
 
-    /* The locator keeps these up to date in each call. */
+    /* The locator keeps these up to date in each call. Nothing is valid before the first arrive(). */
     u32 owner;          /* a number for the thread, its name and the CPU; the decoder copies it into runs */
     u64 generation;     /* changes when earlier answers of find() may no longer hold */
     u64 earliest_ns;    /* the side-band shows that the true time has reached this */

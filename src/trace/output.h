@@ -23,7 +23,7 @@ struct run {
     u32 extra;  /* the same for `extras`; such a run has one sample */
 };
 
-/* A place where branches are missing from the output. It becomes a row of `errors`. */
+/* A place where the output lacks branches, or for a note something less. It becomes a row of `errors`. */
 struct hole {
     enum problem_kind kind;
     const char *cause;   /* a constant; NULL if the image's own problem is the cause */

@@ -12,11 +12,11 @@
 
 /* ---- The code ---- */
 
-enum { FUNCTION_SIZE = 64, MOST_FUNCTIONS = 12 };
+enum { FUNCTION_SIZE = 64, MOST_FUNCTIONS = 32 };
 
 static struct toy {
     u64 start;
-    const char *functions[MOST_FUNCTIONS];
+    const char *functions[MOST_FUNCTIONS + 1]; /* up to the first NULL */
     struct region region;
     u8 bytes[MOST_FUNCTIONS * FUNCTION_SIZE];
 } toys[] = {
@@ -95,7 +95,8 @@ static struct spot spot_named(const char *word)
                 return (struct spot){toy->start + offset, &toy->region, toy->bytes + offset};
         }
     }
-    assert_string_equal(word, "-");
+    if (strcmp(word, "-") != 0)
+        fail_msg("%s is no function of the rig: add it to `toys`", word);
     return (struct spot){0};
 }
 

@@ -1,7 +1,7 @@
 /*
- * A piece on its way to the database. A worker decodes and pairs it; the main thread merges its runs, between
- * those of other pieces; a worker packs its frames; and then the job, with its memory, takes another piece.
- * One thread at a time has it.
+ * A slot holds one piece on its way to the database. A worker decodes and pairs the piece; the main thread
+ * merges its runs, between those of other pieces; a worker packs its frames; and then the slot, with its
+ * memory, takes another piece. One thread at a time has it.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct known_owner {
     u32 context_id, context_state;         /* of its last run with rows */
 };
 
-struct job {
+struct piece_slot {
     struct task task;
     struct stitcher *stitcher;
     const struct piece *piece;
@@ -29,14 +29,14 @@ struct job {
     struct tally stepped; /* the piece's tally at the last step taken */
 };
 
-static inline const struct owner *job_owner(const struct job *job, u32 owner)
+static inline const struct owner *slot_owner(const struct piece_slot *slot, u32 owner)
 {
-    return &job->paired.decoded.owners.items[owner];
+    return &slot->paired.decoded.owners.items[owner];
 }
 
-/* Its place among the jobs that are being merged, by its next run. */
-static inline struct heap_entry job_place(struct job *job)
+/* Its place among the slots that are being merged, by its next run. */
+static inline struct heap_entry slot_place(struct piece_slot *slot)
 {
     return (struct heap_entry){
-        .key = job->paired.runs.items[job->next_run].order, .tie = job->piece->rank, .item = job};
+        .key = slot->paired.runs.items[slot->next_run].order, .tie = slot->piece->rank, .item = slot};
 }
