@@ -96,7 +96,8 @@ _Static_assert(COUNT_OF(stack_rules) <= 64, "rules_follow() returns a bit for ea
 void rules_classify_edge(struct edge *edge)
 {
     edge->effect = effect_of(edge);
-    edge->needs_stack = !(ON(edge->effect) & PLAIN_EFFECTS);
+    /* A jump is plain only if it leads to the start of a function. */
+    edge->needs_stack = !(ON(edge->effect) & PLAIN_EFFECTS) || (ON(edge->effect) & JUMPS && !edge->to_entry);
     for (const struct stack_rule *rule = stack_rules; rule < stack_rules + stack_rule_count; rule++)
         if (rule->claims && rule->effects & ON(edge->effect) && rule->claims(edge))
             edge->needs_stack = true;
