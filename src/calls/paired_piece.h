@@ -93,12 +93,15 @@ struct paired_piece {
     /* In order of first use: every edge that no earlier piece had, and maybe others. */
     VEC(struct first_use) new_edges;
 
-    const struct edge **rows; /* the samples that get a row: all of them, or else `selected` */
-    VEC(const struct edge *) selected;
+    /*
+     * For each row, its edge's index, so that writing it need not touch the edge. At first every sample has
+     * its place here, and those of dropped runs are not filled in.
+     */
+    VEC(u32) rows;
     VEC(u32) row_of_sample; /* NO_ROW for one that gets none; empty if all get one */
 };
 
-/* Empties all but `decoded`. */
+/* Empties all but `decoded`, and makes room in `rows` for its samples. */
 void paired_piece_clear(struct paired_piece *piece);
 void paired_piece_free(struct paired_piece *piece);
 

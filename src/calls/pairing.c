@@ -32,7 +32,7 @@ struct pairing {
 
 void pairer_free(struct pairer *pairer)
 {
-    VEC_FREE(&pairer->edges);
+    VEC_FREE(&pairer->edge_counts);
     VEC_FREE(&pairer->open);
 }
 
@@ -147,15 +147,15 @@ static const struct frame_ops pairing_ops = {
 
 static void make_room_for_edges(struct pairer *pairer, size_t edge_count)
 {
-    while (pairer->edges.count < edge_count)
-        VEC_PUSH(&pairer->edges, (struct edge_use){.first_piece = UINT64_MAX});
+    while (pairer->edge_counts.count < edge_count)
+        VEC_PUSH(&pairer->edge_counts, 0);
 }
 
 void pairer_recount(struct pairer *pairer, const struct edge *old, const struct edge *edge)
 {
     make_room_for_edges(pairer, max_u64(old->index, edge->index) + 1);
-    pairer->edges.items[old->index].count--;
-    pairer->edges.items[edge->index].count++;
+    pairer->edge_counts.items[old->index]--;
+    pairer->edge_counts.items[edge->index]++;
 }
 
 static void on_unpaired(struct pairing *pairing, const struct edge *edge)
@@ -178,19 +178,16 @@ static void on_unpaired(struct pairing *pairing, const struct edge *edge)
 static void pair_samples(struct pairing *pairing, const struct run *run, u32 end)
 {
     const struct edge **samples = pairing->piece->decoded.output.samples.items;
-    struct edge_use *uses = pairing->pairer->edges.items;
-    u64 piece_number = pairing->piece->decoded.piece->number;
+    u64 *counts = pairing->pairer->edge_counts.items;
+    u32 *rows = pairing->piece->rows.items;
     struct frames_at at = {pairing, pairing->now};
     bool needs_step = pairing->needs_step;
     at.now.tally.cycles += run->cycles;
     for (at.now.place.sample = run->first; at.now.place.sample < end; at.now.place.sample++) {
         const struct edge *edge = samples[at.now.place.sample];
-        struct edge_use *use = &uses[edge->index];
-        use->count++;
-        if (UNLIKELY(use->first_piece > piece_number)) {
-            use->first_piece = piece_number;
+        u32 index = rows[at.now.place.sample] = edge->index;
+        if (UNLIKELY(!counts[index]++))
             VEC_PUSH(&pairing->piece->new_edges, (struct first_use){edge, run->owner});
-        }
         at.now.tally.branches++;
         at.now.tally.instructions += edge->instructions;
         if (LIKELY(!(edge->needs_stack | needs_step) &&

@@ -8,14 +8,12 @@
 
 #include "calls/paired_piece.h"
 
-struct edge_use {
-    u64 count;       /* how often it was a sample */
-    u64 first_piece; /* the lowest number of a piece in which it was, as far as this thread knows */
-};
-
-/* What one thread keeps from piece to piece. Zero is a new one. */
+/*
+ * What one thread keeps from piece to piece. Zero is a new one. It must get its pieces in the plan's order,
+ * since only the first of them that has an edge lists it as new.
+ */
 struct pairer {
-    VEC(struct edge_use) edges; /* by an edge's index, as far as this thread has met them */
+    VEC(u64) edge_counts; /* by an edge's index: how often it was a sample */
     VEC(struct open_frame) open;
 };
 
@@ -28,5 +26,5 @@ void pairer_recount(struct pairer *pairer, const struct edge *old, const struct 
 
 static inline u64 pairer_count(const struct pairer *pairer, const struct edge *edge)
 {
-    return edge->index < pairer->edges.count ? pairer->edges.items[edge->index].count : 0;
+    return edge->index < pairer->edge_counts.count ? pairer->edge_counts.items[edge->index] : 0;
 }

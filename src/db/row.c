@@ -6,7 +6,7 @@
 
 enum { MOST_COLUMNS = 32 };
 
-static struct btree_value value_of(const struct column *column, const void *fields)
+static ALWAYS_INLINE struct btree_value value_of(const struct column *column, const void *fields)
 {
     const void *field = (const char *)fields + column->offset;
     if (column->type == COLUMN_INTEGER)

@@ -80,22 +80,29 @@ static inline void add_row(struct sample_item *item, size_t table, u64 id, struc
     row_add(pages_for(item, table, 1), id, row);
 }
 
-/* For `count` of the run's samples, from the one with this id on. */
-static void add_run_row(struct sample_item *item, const struct merged_run *run, u64 id, u32 count, u64 cycles)
+/* For `count` of the run's samples, from the one with this id on. With `cyc` there is a run for every few. */
+static ALWAYS_INLINE void add_run_row(struct sample_item *item, const struct merged_run *run, u64 id,
+                                      u32 count, u64 cycles)
 {
-    static const struct sample_extra none;
-    const struct sample_extra *extra = run->extra ? run->extra : &none;
-    struct row row =
-        ROW(_runs, .context_id = run->context_id, .time = run->time_ns, .more = count - 1, .cycles = cycles,
-            .call_path_id = run->call_path_id, .period = extra->period, .weight = extra->weight,
-            .transaction_ = extra->transaction, .data_src = extra->data_source);
-    row_add_sparse(pages_for(item, RUNS, 1), id, row, COLUMN(_runs, call_path_id));
+    struct row__runs fields = {
+        .context_id = run->context_id, .time = run->time_ns, .more = count - 1, .cycles = cycles};
+    struct row row = {TABLE(_runs), &fields};
+    if (LIKELY(!run->extra)) {
+        row_add_sparse(pages_for(item, RUNS, 1), id, row, COLUMN(_runs, call_path_id));
+        return;
+    }
+    fields.call_path_id = run->call_path_id;
+    fields.period = run->extra->period;
+    fields.weight = run->extra->weight;
+    fields.transaction_ = run->extra->transaction;
+    fields.data_src = run->extra->data_source;
+    add_row(item, RUNS, id, row);
 }
 
-static inline void encode_run(u32 *values, const struct edge *const *samples, u32 count, const u32 *edge_ids)
+static inline void encode_run(u32 *values, const u32 *edge_indexes, u32 count, const u32 *edge_ids)
 {
     for (u32 i = 0; i < count; i++)
-        values[i] = edge_ids[samples[i]->index] << RUN_BITS | i % LONGEST_RUN;
+        values[i] = edge_ids[edge_indexes[i]] << RUN_BITS | i % LONGEST_RUN;
 }
 
 static void encode_samples(struct sample_item *item)
@@ -114,7 +121,7 @@ static void encode_samples(struct sample_item *item)
         for (u32 done = 0; done < run->count; done += LONGEST_RUN)
             add_run_row(item, run, first_id + count + done, (u32)min_u64(run->count - done, LONGEST_RUN),
                         done ? 0 : run->cycles);
-        encode_run(values + count, run->samples, run->count, batch->edge_ids);
+        encode_run(values + count, run->edge_indexes, run->count, batch->edge_ids);
         count += run->count;
     }
     btree_batch_add_column(pages_for(item, SAMPLES, count), (i64)first_id, values, count,

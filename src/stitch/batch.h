@@ -9,7 +9,7 @@
 
 /* The rows of one run. Their ids follow those of the run before. */
 struct merged_run {
-    const struct edge *const *samples;
+    const u32 *edge_indexes;
     u32 count, context_id;
     u64 time_ns, cycles;
     const struct sample_extra *extra; /* or NULL */

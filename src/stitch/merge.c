@@ -38,7 +38,7 @@ static void take_steps(struct merger *merger, struct piece_slot *slot, const str
                                      .time_ns = at->time_ns,
                                      .order = at->order};
         if (step->kind == STEP_PAIRED) {
-            merger->progress->frames += step->paired.count;
+            merger->progress.frames += step->paired.count;
         } else {
             placed.tally = tally_since(step->tally, slot->stepped);
             slot->stepped = step->tally;
@@ -59,13 +59,19 @@ static void take_details(struct piece_slot *slot, const struct paired_run *run, 
     }
 }
 
+static const struct edge *edge_of_row(const struct merger *merger, const struct piece_slot *slot, u32 row)
+{
+    return merger->ids->edges.items[ids_of_edges(merger->ids)[slot->paired.rows.items[row]] - 1];
+}
+
 /* For a run with an extra: its recorded call chain, or for --itrace=g the thread's stack. */
 static u32 call_path_of(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
                         const struct sample_extra *extra)
 {
     struct trace_output *output = &slot->paired.decoded.output;
     size_t first = extra->first_caller, count = extra->caller_count;
-    if (slot->piece->stream && setup_wants_history(merger->setup, slot->paired.rows[run->first_row])) {
+    if (slot->piece->stream &&
+        setup_wants_history(merger->setup, edge_of_row(merger, slot, run->first_row))) {
         first = output->callers.count = 0; /* a piece of trace has no recorded chains to keep */
         stack_call_chain(&slot->owners.items[run->owner].stack->stack,
                          merger->setup->selection->itrace.call_chain_size, &output->callers);
@@ -88,21 +94,21 @@ static void add_rows(struct merger *merger, struct piece_slot *slot, const struc
     const struct sample_extra *extra =
         run->extra ? &slot->paired.decoded.output.extras.items[run->extra - 1] : NULL;
     u32 call_path_id = extra ? call_path_of(merger, slot, run, extra) : 0;
-    VEC_PUSH(&batch->runs, (struct merged_run){.samples = slot->paired.rows + run->first_row,
+    VEC_PUSH(&batch->runs, (struct merged_run){.edge_indexes = slot->paired.rows.items + run->first_row,
                                                .count = run->row_count,
                                                .context_id = known->context_id,
                                                .time_ns = run->time_ns,
                                                .cycles = run->cycles,
                                                .extra = extra,
                                                .call_path_id = call_path_id});
-    merger->progress->samples += run->row_count;
+    merger->progress.samples += run->row_count;
 }
 
 static void skip_first_samples(struct merger *merger, const struct piece_slot *slot, struct paired_run *run)
 {
     u32 count = (u32)min_u64(merger->to_skip, run->row_count);
     for (u32 row = run->first_row; row < run->first_row + count; row++)
-        merger->progress->skipped_branches += slot->paired.rows[row]->key.event == EVENT_BRANCHES;
+        merger->progress.skipped_branches += edge_of_row(merger, slot, row)->key.event == EVENT_BRANCHES;
     merger->to_skip -= count;
     run->first_row += count;
     run->row_count -= count;
@@ -139,7 +145,7 @@ static void merge_run(struct merger *merger, struct piece_slot *slot, struct pai
         follow_windows(merger, run);
     if (UNLIKELY(merger->to_skip) && slot->piece->stream)
         skip_first_samples(merger, slot, run);
-    run->first_id = merger->progress->samples + 1;
+    run->first_id = merger->progress.samples + 1;
     take_steps(merger, slot, run, batch);
     take_details(slot, run, batch);
     if (LIKELY(run->row_count))
@@ -149,7 +155,7 @@ static void merge_run(struct merger *merger, struct piece_slot *slot, struct pai
     if (UNLIKELY(run->hole))
         losses_add_hole(merger->losses, slot, run, thread, batch);
     else if (LIKELY(!run->is_dropped))
-        note_samples(merger->progress, thread, run);
+        note_samples(&merger->progress, thread, run);
     else if (slot->piece->stream)
         stack_end_all(&known->stack->stack); /* the thread has run, and its stack has not been told */
 }
@@ -158,16 +164,19 @@ size_t merge_runs(struct merger *merger, struct piece_slot *slot, struct heap_en
                   struct sample_batch *batch)
 {
     struct paired_piece *paired = &slot->paired;
+    struct paired_run *run = &paired->runs.items[slot->next_run], *end = VEC_LAST(&paired->runs) + 1;
+    struct heap_entry place = slot_place(slot);
     size_t work = 0;
     do {
-        struct paired_run *run = &paired->runs.items[slot->next_run];
         size_t details_before = batch->details.count;
         merge_run(merger, slot, run, batch);
         work += WORK_OF_RUN + run->row_count + WORK_OF_DETAIL * (batch->details.count - details_before);
-    } while (++slot->next_run < paired->runs.count && work < most_work &&
-             heap_entry_less(slot_place(slot), limit));
-    /* Samples that get no row take memory too, until their slot is recycled. */
-    if (slot->next_run == paired->runs.count)
-        work += WORK_OF_PIECE + (paired->row_of_sample.count ? paired->decoded.output.samples.count : 0);
+        slot->next_run++;
+        /* Samples that get no row take memory too, until their slot is recycled. */
+        if (++run == end)
+            return work + WORK_OF_PIECE +
+                   (paired->row_of_sample.count ? paired->decoded.output.samples.count : 0);
+        place.key = run->order;
+    } while (work < most_work && heap_entry_less(place, limit));
     return work;
 }

@@ -15,8 +15,8 @@ struct merger {
     struct call_paths *paths;
     struct thread_stacks *stacks;
     struct losses *losses;
-    struct stitch_progress *progress;
 
+    struct stitch_progress progress;
     u64 to_skip;                         /* samples, for --itrace=s */
     size_t window;                       /* of --time, that the last run was in */
     VEC(struct thread_progress) threads; /* by the index of each one's stack */

@@ -14,7 +14,7 @@ enum { BATCH_WORK = 48 << 10, LEAST_WORK_OF_PIECE = 1024 };
 /* What each of the pool's threads keeps from piece to piece. */
 struct worker {
     void *decoder_cache;
-    struct pairer pairer;
+    struct pairer pairer; /* the pool runs tasks in order, so it gets its pieces in order */
     packing_buffer packing;
 };
 
@@ -39,6 +39,7 @@ struct stitcher {
 
     struct pool *pool;
     struct worker *workers;
+    struct pairer serial_pairer; /* for what is paired or counted only when its piece is activated */
     struct stream_state *streams;
     struct slot_queue slots;
 
@@ -47,7 +48,6 @@ struct stitcher {
     struct thread_stacks stacks;
     struct losses losses;
     struct merger merger;
-    struct stitch_progress progress;
     bool is_finished;
 
     struct packed_frames *packed; /* for each piece */
@@ -131,9 +131,8 @@ struct stitcher *stitcher_open(const struct stitcher_options *options)
                                        .paths = &stitcher->paths,
                                        .stacks = &stitcher->stacks,
                                        .losses = &stitcher->losses,
-                                       .progress = &stitcher->progress,
                                        .to_skip = options->selection->itrace.skip};
-    stitcher->progress.bytes = plan->size;
+    stitcher->merger.progress.bytes = plan->size;
     ids_add_machine(&stitcher->ids, timeline_host(setup->timeline));
     VEC_EACH (spot, &plan->blind_spots)
         thread_stacks_miss_turns(&stitcher->stacks, spot->cpu, 0, spot->until);
@@ -152,6 +151,7 @@ void stitcher_close(struct stitcher *stitcher)
         VEC_FREE(&stitcher->workers[i].packing);
     }
     free(stitcher->workers);
+    pairer_free(&stitcher->serial_pairer);
     for (size_t i = 0; i < stitcher->plan.stream_count; i++)
         sampler_state_free(&stitcher->streams[i].sampler);
     free(stitcher->streams);
@@ -171,12 +171,6 @@ void stitcher_close(struct stitcher *stitcher)
 
 /* ---- Activating a piece ---- */
 
-/* The pool's first thread is the main one, and it is in no task while it is here. */
-static struct pairer *main_pairer(struct stitcher *stitcher)
-{
-    return &stitcher->workers[0].pairer;
-}
-
 /* Pairing has counted the piece's first branch as it was before it was mended. */
 static void recount_first_branch(struct stitcher *stitcher, struct piece_slot *slot,
                                  const struct mended_branch *mended)
@@ -185,7 +179,7 @@ static void recount_first_branch(struct stitcher *stitcher, struct piece_slot *s
     if (paired->first_branch != mended->sample)
         return; /* it is not selected */
     struct paired_run *run = paired->runs.items;
-    pairer_recount(main_pairer(stitcher), mended->old, mended->edge);
+    pairer_recount(&stitcher->serial_pairer, mended->old, mended->edge);
     ids_add_edge(&stitcher->ids, mended->edge, slot_owner(slot, run->owner)->thread->machine);
     /*
      * A step's tally is its difference from `stepped`, and the first step is that branch. So letting
@@ -194,7 +188,7 @@ static void recount_first_branch(struct stitcher *stitcher, struct piece_slot *s
     slot->stepped.instructions -= mended->edge->instructions - mended->old->instructions;
     slot->stepped.cycles -= mended->cycles;
     if (paired_piece_row_of(paired, mended->sample) != NO_ROW)
-        paired->rows[paired_piece_row_of(paired, mended->sample)] = mended->edge;
+        paired->rows.items[paired_piece_row_of(paired, mended->sample)] = mended->edge->index;
     if (!run->is_dropped && paired_piece_row_of(paired, 0) != NO_ROW)
         run->cycles += mended->cycles;
 }
@@ -208,11 +202,11 @@ static void join_to_stream(struct stitcher *stitcher, struct piece_slot *slot)
     if (waits_for_sampler(slot)) {
         output->runs.items[0].cycles += mended.cycles;
         sampler_add_samples(&stream->sampler, &stitcher->setup, output);
-        pairer_pair(main_pairer(stitcher), &slot->paired, &stitcher->setup);
+        pairer_pair(&stitcher->serial_pairer, &slot->paired, &stitcher->setup);
     } else if (mended.edge) {
         recount_first_branch(stitcher, slot, &mended);
     }
-    stitcher->progress.bytes_done += slot->piece->size;
+    stitcher->merger.progress.bytes_done += slot->piece->size;
 }
 
 static void activate_next(struct stitcher *stitcher, struct sample_batch *batch)
@@ -272,7 +266,7 @@ static void finish(struct stitcher *stitcher, struct sample_batch *batch)
     losses_add_problems(&stitcher->losses, recording_problems(stitcher->setup.recording), batch);
     losses_add_problems(&stitcher->losses, timeline_problems(stitcher->setup.timeline), batch);
     losses_add_problems(&stitcher->losses, &stitcher->problems, batch);
-    stitcher->progress.frames = thread_stacks_frame_count(&stitcher->stacks);
+    stitcher->merger.progress.frames = thread_stacks_frame_count(&stitcher->stacks);
     stitcher->is_finished = true;
 }
 
@@ -281,7 +275,7 @@ bool stitcher_next_batch(struct stitcher *stitcher, struct sample_batch *batch)
     if (stitcher->is_finished)
         return false;
     const struct slot_queue *slots = &stitcher->slots;
-    batch->first_id = stitcher->progress.samples + 1;
+    batch->first_id = stitcher->merger.progress.samples + 1;
     for (size_t work = 0; work < BATCH_WORK && !stitcher->is_finished;) {
         if (slots->merging.count && heap_entry_less(slots->merging.items[0], horizon(stitcher))) {
             work += merge_earliest(stitcher, BATCH_WORK - work, batch);
@@ -292,7 +286,7 @@ bool stitcher_next_batch(struct stitcher *stitcher, struct sample_batch *batch)
             finish(stitcher, batch);
         }
     }
-    batch->sample_count = stitcher->progress.samples + 1 - batch->first_id;
+    batch->sample_count = stitcher->merger.progress.samples + 1 - batch->first_id;
     batch->edge_ids = ids_of_edges(&stitcher->ids);
     batch->last_edge_id = (u32)stitcher->ids.edges.count;
     return true;
@@ -316,7 +310,7 @@ void stitcher_recycle(struct stitcher *stitcher, struct sample_batch *batch)
 
 struct stitch_progress stitcher_progress(const struct stitcher *stitcher)
 {
-    struct stitch_progress progress = stitcher->progress;
+    struct stitch_progress progress = stitcher->merger.progress;
     progress.scratch_bytes = stitcher->has_read_calls ? 0 : spill_reserve(stitcher->spill, 0);
     return progress;
 }
@@ -340,9 +334,11 @@ u64 *stitcher_edge_counts(const struct stitcher *stitcher)
 {
     const struct ids *ids = &stitcher->ids;
     u64 *counts = mem_zalloc(ids->edges.count, sizeof *counts);
-    for (unsigned worker = 0; worker < pool_jobs(stitcher->pool); worker++)
-        for (size_t i = 0; i < ids->edges.count; i++)
+    for (size_t i = 0; i < ids->edges.count; i++) {
+        counts[i] = pairer_count(&stitcher->serial_pairer, ids->edges.items[i]);
+        for (unsigned worker = 0; worker < pool_jobs(stitcher->pool); worker++)
             counts[i] += pairer_count(&stitcher->workers[worker].pairer, ids->edges.items[i]);
+    }
     return counts;
 }
 
