@@ -13,16 +13,21 @@ void decoded_piece_free(struct decoded_piece *decoded)
 {
     output_free(&decoded->output);
     VEC_FREE(&decoded->owners);
-    VEC_FREE(&decoded->bytes);
+}
+
+void decode_workspace_free(struct decode_workspace *workspace)
+{
+    VEC_FREE(&workspace->bytes);
+    free(workspace->cache);
 }
 
 /* A copy, so that extents join up, and so that the recording's pages need not stay in memory. */
-static struct piece_bytes load_bytes(struct decoded_piece *decoded, const struct trace_format *format)
+static struct piece_bytes load_bytes(const struct piece *piece, const struct trace_format *format,
+                                     struct decode_workspace *workspace)
 {
-    const struct piece *piece = decoded->piece;
     size_t wanted = piece->size + (piece->lookahead ? piece->lookahead + format->preview_size : 0);
-    VEC_RESERVE(&decoded->bytes, format->earlier_size + wanted);
-    u8 *earlier = decoded->bytes.items, *bytes = earlier + format->earlier_size;
+    VEC_RESERVE(&workspace->bytes, format->earlier_size + wanted);
+    u8 *earlier = workspace->bytes.items, *bytes = earlier + format->earlier_size;
     size_t copied = stream_copy(piece->stream, piece->extent, piece->offset, bytes, wanted);
     size_t readable = min_u64(piece->size + piece->lookahead, copied);
     return (struct piece_bytes){
@@ -49,15 +54,16 @@ static void add_gap(struct trace_output *output, const struct trace_format *form
         output_add_hole(output, (struct hole){.kind = kind, .cause = cause, .offset = offset});
 }
 
-static void decode_trace(struct decoded_piece *decoded, const struct setup *setup, void *cache)
+static void decode_trace(struct decoded_piece *decoded, const struct setup *setup,
+                         struct decode_workspace *workspace)
 {
     const struct piece *piece = decoded->piece;
     struct trace_output *output = &decoded->output;
-    struct piece_bytes bytes = load_bytes(decoded, setup->format);
+    struct piece_bytes bytes = load_bytes(piece, setup->format, workspace);
     correction_list corrections = {0};
     struct timeline_locator locator;
     struct decoder_tools tools = {
-        .graph = setup->graph, .locator = &locator.base, .output = output, .cache = cache};
+        .graph = setup->graph, .locator = &locator.base, .output = output, .cache = workspace->cache};
     do {
         clear(decoded);
         timeline_locator_init(&locator, setup, piece, &decoded->owners, &corrections);
@@ -75,7 +81,7 @@ static void decode_trace(struct decoded_piece *decoded, const struct setup *setu
 }
 
 void decode_piece(struct decoded_piece *decoded, const struct piece *piece, const struct setup *setup,
-                  void **cache)
+                  struct decode_workspace *workspace)
 {
     decoded->piece = piece;
     if (!piece->stream) {
@@ -83,7 +89,7 @@ void decode_piece(struct decoded_piece *decoded, const struct piece *piece, cons
         recorded_decode(piece, setup, &decoded->owners, &decoded->output);
         return;
     }
-    if (!*cache && setup->format->cache_size)
-        *cache = mem_zalloc(1, setup->format->cache_size);
-    decode_trace(decoded, setup, *cache);
+    if (!workspace->cache && setup->format->cache_size)
+        workspace->cache = mem_zalloc(1, setup->format->cache_size);
+    decode_trace(decoded, setup, workspace);
 }

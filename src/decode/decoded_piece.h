@@ -12,10 +12,17 @@ struct decoded_piece {
     const struct piece *piece;
     struct trace_output output;
     owner_list owners;
-    VEC(u8) bytes; /* a copy of the trace */
 };
 
-/* `*cache` is what one thread keeps from piece to piece for speed: NULL at first, and at last to be freed. */
-void decode_piece(struct decoded_piece *decoded, const struct piece *piece, const struct setup *setup,
-                  void **cache);
 void decoded_piece_free(struct decoded_piece *decoded);
+
+/* What one thread keeps from piece to piece, for speed alone. Zero is a new one. */
+struct decode_workspace {
+    VEC(u8) bytes; /* a copy of the piece in hand */
+    void *cache;   /* the decoder's */
+};
+
+void decode_workspace_free(struct decode_workspace *workspace);
+
+void decode_piece(struct decoded_piece *decoded, const struct piece *piece, const struct setup *setup,
+                  struct decode_workspace *workspace);

@@ -7,7 +7,7 @@
 
 #include "trace/edge.h"
 
-enum { JUMP_CACHE_SIZE = 4096 };
+enum { JUMP_CACHE_SIZE = 16384 }; /* more than the distinct returns of a busy program, with room to spare */
 
 struct pt_jump_cache {
     u64 generation; /* rises when the code at an address may have changed, which makes all entries suspect */

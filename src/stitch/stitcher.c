@@ -13,7 +13,7 @@ enum { BATCH_WORK = 48 << 10, LEAST_WORK_OF_PIECE = 1024 };
 
 /* What each of the pool's threads keeps from piece to piece. */
 struct worker {
-    void *decoder_cache;
+    struct decode_workspace workspace;
     struct pairer pairer; /* the pool runs tasks in order, so it gets its pieces in order */
     packing_buffer packing;
 };
@@ -69,7 +69,7 @@ static void work_on_slot(struct task *task, unsigned worker_number)
     struct piece_slot *slot = CONTAINER_OF(task, struct piece_slot, task);
     const struct setup *setup = &slot->stitcher->setup;
     struct worker *worker = &slot->stitcher->workers[worker_number];
-    decode_piece(&slot->paired.decoded, slot->piece, setup, &worker->decoder_cache);
+    decode_piece(&slot->paired.decoded, slot->piece, setup, &worker->workspace);
     if (!waits_for_sampler(slot))
         pairer_pair(&worker->pairer, &slot->paired, setup);
 
@@ -146,7 +146,7 @@ void stitcher_close(struct stitcher *stitcher)
     free(stitcher->slots.waiting);
     VEC_FREE(&stitcher->slots.merging);
     for (unsigned i = 0; i < pool_jobs(stitcher->pool); i++) {
-        free(stitcher->workers[i].decoder_cache);
+        decode_workspace_free(&stitcher->workers[i].workspace);
         pairer_free(&stitcher->workers[i].pairer);
         VEC_FREE(&stitcher->workers[i].packing);
     }

@@ -44,12 +44,12 @@ static struct score run_ours(const struct setup *setup, const struct plan *plan,
     struct score score = {0};
     struct decoded_piece decoded = {0};
     struct seam *seams = mem_zalloc(plan->stream_count, sizeof *seams);
-    void *cache = NULL;
+    struct decode_workspace workspace = {0};
     VEC_EACH (piece, &plan->pieces) {
         if (!piece->stream)
             continue;
         u64 began_ns = cpu_time_ns();
-        decode_piece(&decoded, piece, setup, &cache);
+        decode_piece(&decoded, piece, setup, &workspace);
         score.ns += cpu_time_ns() - began_ns;
 
         seam_close(&seams[piece->stream->index], &decoded, setup->graph);
@@ -60,7 +60,7 @@ static struct score run_ours(const struct setup *setup, const struct plan *plan,
             note_region(regions, (*sample)->key.region);
         }
     }
-    free(cache);
+    decode_workspace_free(&workspace);
     free(seams);
     decoded_piece_free(&decoded);
     return score;
