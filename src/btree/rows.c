@@ -155,6 +155,7 @@ static ALWAYS_INLINE u8 *prepend_integer_cell(u8 *end, i64 rowid, bool has_id, c
 {
     u8 padded_types[2 * BTREE_MOST_INTEGERS] = {0}, *types = padded_types + BTREE_MOST_INTEGERS, *at = end;
     size_t kept = 0;
+#pragma GCC unroll 4
     for (size_t i = count; i--;) {
         struct integer_form form = integer_form_of(values[i]);
         at = prepend_integer(at, (u64)values[i], form.width);

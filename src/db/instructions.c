@@ -231,12 +231,13 @@ static void encode(void *context, void *next, unsigned worker)
             u64 sym_offset = instruction->offset - listing->symbol->start;
             const char *text = disassemble(*disassembler, instruction->bytes, instruction->length,
                                            instruction->bits, listing->ip + sym_offset);
-            row_add(item->pages, id,
-                    ROW(_instructions, .symbol_id = listing->symbol_id, .sym_offset = sym_offset,
-                        .bytes = btree_blob(instruction->bytes, instruction->length), .text = text,
-                        .branch_type = instruction->branch_type, .run_count = instruction->run_count,
-                        .taken_count = instruction->taken_count,
-                        .source_line_id = index < item->line_ids.count ? item->line_ids.items[index] : 0));
+            row_add_unchecked(
+                item->pages, id,
+                ROW(_instructions, .symbol_id = listing->symbol_id, .sym_offset = sym_offset,
+                    .bytes = btree_blob(instruction->bytes, instruction->length), .text = text,
+                    .branch_type = instruction->branch_type, .run_count = instruction->run_count,
+                    .taken_count = instruction->taken_count,
+                    .source_line_id = index < item->line_ids.count ? item->line_ids.items[index] : 0));
         }
     }
 }

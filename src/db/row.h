@@ -11,6 +11,10 @@
 
 #include "btree/batch.h"
 
+#include <assert.h>
+
+enum { MOST_COLUMNS = 32 };
+
 struct column {
     size_t offset; /* in the table's struct */
     /* The field is an i64, a string, or for a BLOB or a column without a type a struct btree_value. */
@@ -34,6 +38,42 @@ struct row {
 /* A name is the table's own, with any underscore: TABLE(_calls). A row lasts until its block is left. */
 #define TABLE(name) (&table_##name)
 #define ROW(name, ...) ((struct row){&table_##name, &(const struct row_##name){__VA_ARGS__}})
+
+static ALWAYS_INLINE struct btree_value column_value(const struct column *column, const void *fields)
+{
+    const void *field = (const char *)fields + column->offset;
+    if (column->type == COLUMN_INTEGER)
+        return btree_integer(*(const i64 *)field);
+    if (column->type == COLUMN_VALUE)
+        return *(const struct btree_value *)field;
+    const char *text = *(const char *const *)field;
+    return btree_text(text ? text : "");
+}
+
+/* Fills in the values to store, at most MOST_COLUMNS, and returns how many there are. */
+static ALWAYS_INLINE size_t row_values(struct row row, struct btree_value *values)
+{
+    const struct table *table = row.table;
+    size_t count = 0, stored = 1 + table->id_is_first;
+    assert(table->column_count < MOST_COLUMNS);
+    if (table->id_is_first)
+        values[count++] = btree_null(); /* SQLite reads the rowid in its place */
+#pragma GCC unroll 8
+    for (size_t i = 0; i < table->column_count; i++) {
+        values[count] = column_value(&table->columns[i], row.fields);
+        if (!table->columns[i].defaults_to_zero || values[count].integer)
+            stored = count + 1;
+        count++;
+    }
+    return stored;
+}
+
+/* For a large table whose text is sure to be UTF-8. */
+static ALWAYS_INLINE void row_add_unchecked(struct btree_batch *batch, u64 id, struct row row)
+{
+    struct btree_value values[MOST_COLUMNS];
+    btree_batch_add_row(batch, (i64)id, values, row_values(row, values));
+}
 
 /* For any table. Text that is not UTF-8 is repaired. */
 void row_add_mixed(struct btree_batch *batch, u64 id, struct row row);
