@@ -55,7 +55,7 @@ static ALWAYS_INLINE size_t row_values(struct row row, struct btree_value *value
 {
     const struct table *table = row.table;
     size_t count = 0, stored = 1 + table->id_is_first;
-    assert(table->column_count < MOST_COLUMNS);
+    assert(table->column_count && table->column_count < MOST_COLUMNS);
     if (table->id_is_first)
         values[count++] = btree_null(); /* SQLite reads the rowid in its place */
 #pragma GCC unroll 8
