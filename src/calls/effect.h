@@ -27,6 +27,7 @@ enum stack_effect {
     /* No edge has these. A rule gives a branch one of them, to pass it on to later rules. */
     EFFECT_ON_OTHER_STACK, /* a return or indirect jump, after the stack pointer was loaded */
     EFFECT_COME_BACK,      /* the frame of the kernel or of untraced code has just ended */
+    EFFECT_COUNT
 };
 
 /* For an edge that is complete but for its classification. */

@@ -93,14 +93,25 @@ const size_t stack_rule_count = COUNT_OF(stack_rules);
 
 _Static_assert(COUNT_OF(stack_rules) <= 64, "rules_follow() returns a bit for each rule");
 
+/* Bit N stands for row N of the table. This spares each branch the rows that are not for its effect. */
+static u64 rules_for_effect[EFFECT_COUNT], claiming_rules;
+
+__attribute__((constructor)) static void index_rules(void)
+{
+    for (size_t row = 0; row < stack_rule_count; row++) {
+        claiming_rules |= (u64)(stack_rules[row].claims != NULL) << row;
+        for (size_t effect = 0; effect < EFFECT_COUNT; effect++)
+            rules_for_effect[effect] |= (u64)(stack_rules[row].effects >> effect & 1) << row;
+    }
+}
+
 void rules_classify_edge(struct edge *edge)
 {
     edge->effect = effect_of(edge);
     /* A jump is plain only if it leads to the start of a function. */
     edge->needs_stack = !(ON(edge->effect) & PLAIN_EFFECTS) || (ON(edge->effect) & JUMPS && !edge->to_entry);
-    for (const struct stack_rule *rule = stack_rules; rule < stack_rules + stack_rule_count; rule++)
-        if (rule->claims && rule->effects & ON(edge->effect) && rule->claims(edge))
-            edge->needs_stack = true;
+    for (u64 rows = rules_for_effect[edge->effect] & claiming_rules; rows; rows &= rows - 1)
+        edge->needs_stack |= stack_rules[__builtin_ctzll(rows)].claims(edge);
 }
 
 static u64 ask_rules(struct stack *stack, const struct branch_sample *sample)
@@ -109,11 +120,12 @@ static u64 ask_rules(struct stack *stack, const struct branch_sample *sample)
         .edge = sample->edge, .effect = sample->edge->effect, .last_exec = sample->last_exec};
     enum rule_outcome outcome = RULE_DOES_NOT_APPLY;
     u64 applied = 0;
-    for (size_t i = 0; i < stack_rule_count && outcome != RULE_SETTLES; i++) {
-        if (stack_rules[i].effects & ON(branch.effect)) {
-            outcome = stack_rules[i].apply(stack, &branch);
-            applied |= (u64)(outcome != RULE_DOES_NOT_APPLY) << i;
-        }
+    for (u64 rows = rules_for_effect[branch.effect]; rows && outcome != RULE_SETTLES;) {
+        int row = __builtin_ctzll(rows);
+        outcome = stack_rules[row].apply(stack, &branch);
+        applied |= (u64)(outcome != RULE_DOES_NOT_APPLY) << row;
+        rows = rules_for_effect[branch.effect] & ~UINT64_C(1)
+                                                     << row; /* the rule may have changed the effect */
     }
     /* If the root has ended, the branch leads into its caller, unless tracing ends with it. */
     if (stack_is_empty(stack) && branch.effect != EFFECT_END)
