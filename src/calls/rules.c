@@ -124,8 +124,9 @@ static u64 ask_rules(struct stack *stack, const struct branch_sample *sample)
         int row = __builtin_ctzll(rows);
         outcome = stack_rules[row].apply(stack, &branch);
         applied |= (u64)(outcome != RULE_DOES_NOT_APPLY) << row;
-        rows = rules_for_effect[branch.effect] & ~UINT64_C(1)
-                                                     << row; /* the rule may have changed the effect */
+        /* The rule may have changed the effect, so the rows are looked up again. */
+        u64 later_rows = UINT64_MAX << row << 1;
+        rows = rules_for_effect[branch.effect] & later_rows;
     }
     /* If the root has ended, the branch leads into its caller, unless tracing ends with it. */
     if (stack_is_empty(stack) && branch.effect != EFFECT_END)
