@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { FIRST_CHUNK_SIZE = 512, LARGEST_CHUNK_SIZE = 256 << 10 };
 
@@ -43,6 +44,19 @@ void *mem_zalloc(size_t count, size_t size)
     if (!memory)
         mem_exhausted();
     return memory;
+}
+
+void *mem_zalloc_table(size_t count, size_t size)
+{
+    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+    size_t bytes;
+    void *memory;
+    if (__builtin_mul_overflow(count, size, &bytes) ||
+        posix_memalign(&memory, bytes < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, bytes) != 0)
+        mem_exhausted();
+    if (bytes >= HUGE_PAGE)
+        madvise(memory, bytes, MADV_HUGEPAGE); /* only advice, which the kernel may not take */
+    return memset(memory, 0, bytes);
 }
 
 char *mem_strdup(const char *text)

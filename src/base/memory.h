@@ -14,6 +14,8 @@
 /* All of these are released with free(). */
 void *mem_alloc(size_t count, size_t size) NEVER_NULL;
 void *mem_zalloc(size_t count, size_t size) NEVER_NULL;
+/* The same for a table that is read at random: it is aligned to cache lines, and if large to huge pages. */
+void *mem_zalloc_table(size_t count, size_t size) NEVER_NULL;
 void *mem_resize(void *memory, size_t count, size_t size) NEVER_NULL;
 char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_printf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;

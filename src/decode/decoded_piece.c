@@ -19,7 +19,8 @@ void decoded_piece_free(struct decoded_piece *decoded)
 void decode_workspace_free(struct decode_workspace *workspace)
 {
     VEC_FREE(&workspace->bytes);
-    free(workspace->cache);
+    if (workspace->cache)
+        workspace->free_cache(workspace->cache);
     *workspace = (struct decode_workspace){0};
 }
 
@@ -133,7 +134,9 @@ void decode_piece(struct decoded_piece *decoded, const struct piece *piece, cons
         recorded_decode(piece, setup, graph, &decoded->owners, &decoded->output);
         return;
     }
-    if (!workspace->cache && setup->format->cache_size)
-        workspace->cache = mem_zalloc(1, setup->format->cache_size);
+    if (!workspace->cache && setup->format->new_cache) {
+        workspace->cache = setup->format->new_cache();
+        workspace->free_cache = setup->format->free_cache;
+    }
     decode_trace(decoded, setup, workspace);
 }

@@ -23,6 +23,7 @@ void decoded_piece_free(struct decoded_piece *decoded);
 struct decode_workspace {
     VEC(u8) bytes; /* a copy of the piece in hand */
     void *cache;   /* the decoder's */
+    void (*free_cache)(void *cache);
 };
 
 /* Leaves a new one. It must be called before the workspace is used with another graph. */

@@ -7,6 +7,7 @@
 #include "pt/holes.h"
 #include "pt/psb.h"
 #include "pt/runs.h"
+#include "pt/sprint.h"
 #include "pt/status_packets.h"
 
 static void on_packet(struct pt_decoder *decoder, struct pt_packet packet)
@@ -50,22 +51,8 @@ static void on_packet(struct pt_decoder *decoder, struct pt_packet packet)
 static void decode_packets(struct pt_decoder *decoder)
 {
     struct pt_reader *reader = &decoder->reader;
-    while (reader->at < reader->size) {
-        /* One-byte packets are most of a trace, and are told at a glance. */
-        unsigned first = reader->bytes[reader->at];
-        if (!(first & 1) && first != 2 && !reader->item_size) { /* a short TNT, or PAD */
-            reader->at++;
-            if (first) {
-                unsigned count = 30 - (unsigned)__builtin_clz(first);
-                flow_tnt(decoder, first >> 1, count);
-            }
-        } else if ((first & 7) == 3) { /* a CYC of one byte */
-            reader->at++;
-            status_cyc(decoder, first >> 3);
-        } else {
-            on_packet(decoder, pt_read(reader));
-        }
-    }
+    for (sprint(decoder); reader->at < reader->size; sprint(decoder))
+        on_packet(decoder, pt_read(reader));
 }
 
 static u64 latest_ns(void *context)
@@ -99,7 +86,8 @@ void pt_decode(const struct pt_settings *settings, const struct piece_bytes *pie
         .recovery.last_hole = {.kind = PROBLEM_LOST_DATA,
                                .cause = "a return's call came before the trace begins"},
     };
-    decoder.cache->generation++; /* its entries may be from another process */
+    decoder.cache->jumps.generation++; /* its entries may be from another process */
+    strides_prepare(&decoder.cache->strides, &decoder.cache->jumps, piece->size);
     tools->locator->latest_ns = settings->to_ns ? latest_ns : NULL;
     tools->locator->decoder = &decoder;
     runs_tell_locator(&decoder, OCCASION_RESUME);

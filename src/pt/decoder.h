@@ -5,12 +5,12 @@
  */
 #pragma once
 
-#include "pt/jump_cache.h"
+#include "pt/cache.h"
 #include "pt/settings.h"
 
 /* Enough for the 64 bits of an emulated PTWRITE, each in a packet of its own with timing packets between. */
 enum { PT_PREVIEW_SIZE = 512 };
 
-/* The tools' `cache` is a `struct pt_jump_cache`. See `decode` in trace/format.h. */
+/* The tools' `cache` is a `struct pt_cache`. See `decode` in trace/format.h. */
 void pt_decode(const struct pt_settings *settings, const struct piece_bytes *piece,
                const struct decoder_tools *tools);

@@ -133,6 +133,16 @@ static void scan_addresses(const void *settings, const struct aux_extent *extent
     pt_scan_addresses(settings, extent, runs);
 }
 
+static void *new_cache(void)
+{
+    return pt_cache_new();
+}
+
+static void free_cache(void *cache)
+{
+    pt_cache_free(cache);
+}
+
 static void decode(const void *settings, const struct piece_bytes *piece, const struct decoder_tools *tools)
 {
     pt_decode(settings, piece, tools);
@@ -151,7 +161,8 @@ const struct trace_format pt_format = {
     .read_sync_point = read_sync_point,
     .first_tsc = first_tsc,
     .preview_size = PT_PREVIEW_SIZE,
-    .cache_size = sizeof(struct pt_jump_cache),
+    .new_cache = new_cache,
+    .free_cache = free_cache,
     .decode = decode,
     .print = pt_print_packet,
 };

@@ -18,3 +18,15 @@ struct pt_jump_cache {
         u64 generation; /* in which it was last checked */
     } jumps[JUMP_CACHE_SIZE];
 };
+
+static inline struct jump *jump_cache_slot(struct pt_jump_cache *cache, const struct block *from, u64 target)
+{
+    u64 mixed = ((uintptr_t)from ^ target << 20) * 0x9e3779b97f4a7c15;
+    return &cache->jumps[(mixed >> 48) % JUMP_CACHE_SIZE];
+}
+
+static inline bool jump_is_known(const struct pt_jump_cache *cache, const struct jump *jump,
+                                 const struct block *from, u64 target)
+{
+    return jump->from == from && jump->to_ip == target && jump->generation == cache->generation;
+}

@@ -52,12 +52,10 @@ static struct pt_packet cyc(const u8 *bytes, size_t size)
 
 static struct pt_packet with_ip(enum pt_packet_type type, const u8 *bytes, size_t size)
 {
-    enum { RESERVED = 9 };
-    static const u8 sizes[8] = {0, 2, 4, 6, 6, RESERVED, 8, RESERVED};
     unsigned form = bytes[0] >> 5;
-    if (sizes[form] == RESERVED)
+    if (pt_ip_size(form) == PT_IP_RESERVED)
         return bad_packet;
-    return with_detail(fixed(type, bytes, size, 1, sizes[form]), form, false);
+    return with_detail(fixed(type, bytes, size, 1, pt_ip_size(form)), form, false);
 }
 
 static struct pt_packet mode(const u8 *bytes, size_t size)
@@ -147,7 +145,7 @@ static struct pt_packet parse(const u8 *bytes, size_t size, unsigned item_size)
     if (first & 2)
         return cyc(bytes, size);
     switch (first & 31) {
-    case 0x0d:
+    case PT_TIP_OPCODE:
         return with_ip(PT_TIP, bytes, size);
     case 0x11:
         return with_ip(PT_TIP_PGE, bytes, size);
@@ -161,7 +159,7 @@ static struct pt_packet parse(const u8 *bytes, size_t size, unsigned item_size)
     switch (first) {
     case 0x19:
         return fixed(PT_TSC, bytes, size, 1, 7);
-    case 0x59:
+    case PT_MTC_OPCODE:
         return fixed(PT_MTC, bytes, size, 1, 1);
     case 0x99:
         return mode(bytes, size);

@@ -8,6 +8,9 @@
 
 enum { PT_PSB_SIZE = 16 };
 
+/* The low five bits of a TIP's first byte, the first byte of an MTC, and the second of an OVF. */
+enum { PT_TIP_OPCODE = 0x0d, PT_MTC_OPCODE = 0x59, PT_OVF_OPCODE = 0xf3 };
+
 /* After each name: what `payload` and `detail` hold. */
 enum pt_packet_type {
     PT_BAD,       /* no packet begins with these bytes */
@@ -64,6 +67,15 @@ struct pt_packet {
  * is then the size of their values, and otherwise 0. It is kept up to date.
  */
 struct pt_packet pt_parse_packet(const u8 *bytes, size_t size, u8 *item_size);
+
+enum { PT_IP_RESERVED = 9 };
+
+/* How many bytes of address an IP form has, or PT_IP_RESERVED. */
+static inline unsigned pt_ip_size(unsigned form)
+{
+    static const u8 sizes[8] = {0, 2, 4, 6, 6, PT_IP_RESERVED, 8, PT_IP_RESERVED};
+    return sizes[form];
+}
 
 static inline bool pt_has_whole_ip(struct pt_packet packet)
 {

@@ -10,7 +10,7 @@ static struct pt_packet mend(const struct pt_reader *reader, struct pt_packet pa
     const u8 *bytes = reader->bytes + reader->at;
     size_t left = reader->size - reader->at;
     if (packet.type == PT_CYC) {
-        bool runs_into_ovf = packet.size == 2 && left > 2 && bytes[1] == 0x02 && bytes[2] == 0xf3;
+        bool runs_into_ovf = packet.size == 2 && left > 2 && bytes[1] == 0x02 && bytes[2] == PT_OVF_OPCODE;
         return runs_into_ovf && reader->errata & ERRATUM_SKD007 ? padding : packet;
     }
     if (!(packet.payload & PT_TMA_RESERVED))

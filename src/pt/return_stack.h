@@ -38,5 +38,5 @@ static inline u64 return_stack_peek(const struct pt_return_stack *stack)
 
 static inline void return_stack_clear(struct pt_return_stack *stack)
 {
-    stack->depth = 0;
+    stack->top = stack->depth = 0;
 }

@@ -17,7 +17,7 @@ void runs_tell_locator(struct pt_decoder *decoder, enum occasion occasion)
     if (locator->generation == decoder->runs.generation)
         return;
     decoder->runs.generation = locator->generation;
-    decoder->cache->generation++;
+    decoder->cache->jumps.generation++;
     if (is_followed(decoder))
         find_block_anew(decoder);
 }

@@ -3,10 +3,11 @@
  * each uses only those below it:
  *
  *   decoder.c         the loop over packets
+ *   sprint.c          the hot path: the commonest packets, by a table of what each did before
  *   psb.c             PSB+, which restates everything
  *   flow_packets.c    TNT, TIP, FUP and OVF: what each means where it stands
  *   event_packets.c   PTW, power, transactions, Event Trace and PEBS
- *   walk.c            follows the code as far as a packet proves; the hot path
+ *   walk.c            follows the code as far as a packet proves
  *   status_packets.c  time and modes, which do not depend on where execution is
  *   holes.c           losing the place, and finding it again
  *   own_calls.c       returns in a program, after the kernel could not be followed
@@ -16,7 +17,7 @@
  */
 #pragma once
 
-#include "pt/jump_cache.h"
+#include "pt/cache.h"
 #include "pt/own_calls.h"
 #include "pt/pebs.h"
 #include "pt/return_stack.h"
@@ -115,13 +116,19 @@ struct pt_recovery {
     u64 doubted_until_ns;  /* the time up to which a note has said that the thread is in doubt */
 };
 
+/* `samples` came before its branch. */
+static inline void recovery_note_tip(struct pt_recovery *recovery, size_t samples)
+{
+    recovery->sure_samples[recovery->tip_count++ % TIPS_IN_DOUBT] = samples;
+}
+
 struct pt_decoder {
     const struct pt_settings *settings;
     const struct piece_bytes *piece;
     struct graph *graph;
     struct locator *locator;
     struct trace_output *output;
-    struct pt_jump_cache *cache;
+    struct pt_cache *cache;
 
     struct pt_reader reader;
     struct pt_place place;

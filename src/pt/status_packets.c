@@ -25,8 +25,7 @@ bool status_packet(struct pt_decoder *decoder, struct pt_packet packet)
         timing_tma(&decoder->timing, packet.payload);
         break;
     case PT_MTC:
-        pt_clock_mtc(&decoder->timing.clock, (u8)packet.payload);
-        decoder->runs.is_stale = true;
+        status_mtc(decoder, (u8)packet.payload);
         break;
     case PT_CYC:
         status_cyc(decoder, packet.payload);

@@ -12,6 +12,12 @@ bool status_packet(struct pt_decoder *decoder, struct pt_packet packet);
 /* Announces the modes that the next TIP or FUP will put into force. */
 void status_mode_exec(struct pt_decoder *decoder, u64 payload);
 
+static inline void status_mtc(struct pt_decoder *decoder, u8 payload)
+{
+    pt_clock_mtc(&decoder->timing.clock, payload);
+    decoder->runs.is_stale = true;
+}
+
 static inline void status_cyc(struct pt_decoder *decoder, u64 cycles)
 {
     pt_clock_cyc(&decoder->timing.clock, cycles);

@@ -28,7 +28,7 @@ static const struct block *jump_uncached(struct pt_decoder *decoder, const struc
 {
     const struct region *region = region_at(decoder, target);
     if (jump->from != from || jump->to_ip != target)
-        swap_with_neighbour(decoder->cache, jump);
+        swap_with_neighbour(&decoder->cache->jumps, jump);
     if (jump->from != from || jump->to_ip != target || jump->to->key.region != region ||
         jump->to->key.bits != from->key.bits) {
         jump->from = from;
@@ -38,7 +38,7 @@ static const struct block *jump_uncached(struct pt_decoder *decoder, const struc
     }
     output_add(decoder->output, jump->edge);
     if (!edge_enters_switch_to(jump->edge)) {
-        jump->generation = decoder->cache->generation;
+        jump->generation = decoder->cache->jumps.generation;
         return jump->to;
     }
     /* The thread changes here, so this jump must come this way every time. */
@@ -49,19 +49,12 @@ static const struct block *jump_uncached(struct pt_decoder *decoder, const struc
     return decoder->place.block;
 }
 
-static inline struct jump *jump_slot(struct pt_decoder *decoder, const struct block *from, u64 target)
-{
-    u64 mixed = ((uintptr_t)from ^ target << 20) * 0x9e3779b97f4a7c15;
-    return &decoder->cache->jumps[(mixed >> 48) % JUMP_CACHE_SIZE];
-}
-
 /* Along a near branch, by the jump cache. Adds its sample, and returns the block that it leads to. */
 static ALWAYS_INLINE const struct block *jump_to(struct pt_decoder *decoder, const struct block *from,
                                                  u64 target)
 {
-    struct jump *jump = jump_slot(decoder, from, target);
-    if (UNLIKELY(jump->from != from || jump->to_ip != target ||
-                 jump->generation != decoder->cache->generation))
+    struct jump *jump = jump_cache_slot(&decoder->cache->jumps, from, target);
+    if (UNLIKELY(!jump_is_known(&decoder->cache->jumps, jump, from, target)))
         return jump_uncached(decoder, from, target, jump);
     output_add(decoder->output, jump->edge);
     return jump->to;
@@ -112,12 +105,6 @@ static ALWAYS_INLINE const struct block *follow(struct pt_decoder *decoder, cons
     return to;
 }
 
-static inline bool needs_no_packet(const struct block *block)
-{
-    enum { MASK = 1 << X86_JUMP | 1 << X86_CALL | 1 << BLOCK_RUNS_ON | 1 << BLOCK_EMULATED_PTWRITE };
-    return MASK >> block->end & 1;
-}
-
 /* Through a block that needs no packet. */
 static ALWAYS_INLINE const struct block *pass(struct pt_decoder *decoder, const struct block *block)
 {
@@ -149,7 +136,7 @@ static inline bool is_looping(struct loop_guard *guard, const struct block *bloc
 /* To the next block that needs a packet; NULL if the code loops without reaching one. */
 static ALWAYS_INLINE const struct block *pass_all(struct pt_decoder *decoder, const struct block *block)
 {
-    for (struct loop_guard guard = {0}; needs_no_packet(block); block = pass(decoder, block)) {
+    for (struct loop_guard guard = {0}; block_needs_no_packet(block); block = pass(decoder, block)) {
         if (UNLIKELY(is_looping(&guard, block))) {
             move_to(decoder, block);
             holes_mismatch(decoder, "the code loops for ever, but the trace goes on");
@@ -271,8 +258,7 @@ void walk_async(struct pt_decoder *decoder, u64 target, u32 extra_flags)
 
 static inline const struct block *take_tip(struct pt_decoder *decoder, const struct block *block, u64 target)
 {
-    decoder->recovery.sure_samples[decoder->recovery.tip_count++ % TIPS_IN_DOUBT] =
-        decoder->output->samples.count;
+    recovery_note_tip(&decoder->recovery, decoder->output->samples.count);
     if (block->end == X86_RETURN) {
         return_stack_pop(&decoder->returns);
     } else if (block->end == X86_INDIRECT_CALL) {
@@ -363,7 +349,7 @@ static bool lies_ahead(const struct pt_decoder *decoder, u64 ip)
 /* Moves on by one block, unless that would take a packet. */
 static bool advance(struct pt_decoder *decoder, struct loop_guard *guard)
 {
-    if (!needs_no_packet(decoder->place.block) || is_looping(guard, decoder->place.block))
+    if (!block_needs_no_packet(decoder->place.block) || is_looping(guard, decoder->place.block))
         return false;
     move_to(decoder, pass(decoder, decoder->place.block));
     return true;
@@ -450,7 +436,7 @@ void walk_from_begin(struct pt_decoder *decoder)
 /* Whether tracing ends with this direct branch. By SKL014 the packet may lack its target. */
 static bool leaves_filter(struct pt_decoder *decoder, const struct block *block, u64 target)
 {
-    if (!block_has_branch(block) || (!needs_no_packet(block) && block->end != X86_CONDITIONAL))
+    if (!block_has_branch(block) || (!block_needs_no_packet(block) && block->end != X86_CONDITIONAL))
         return false;
     if (target)
         return block->target == target;
@@ -477,7 +463,7 @@ void walk_to_end(struct pt_decoder *decoder, u64 target)
         if (!leaves && block->end == X86_CONDITIONAL && target == block->next)
             break;
         if (block_lacks_code(block) ||
-            (!leaves && (needs_no_packet(block) || (target && block->end == X86_CONDITIONAL)))) {
+            (!leaves && (block_needs_no_packet(block) || (target && block->end == X86_CONDITIONAL)))) {
             fail(decoder, block, "the code does not lead to where the trace ends");
             return;
         }

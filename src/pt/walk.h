@@ -4,8 +4,8 @@
  * them. All of these need TRACING_FOLLOWED. Where the code does not fit they leave a hole and TRACING_LOST,
  * and return false if they return anything.
  *
- * walk_tnt() and walk_tip() are the hot path: a conditional or direct branch is one hop along a block's link,
- * and an indirect one a look into the thread's jump cache.
+ * A conditional or direct branch is one hop along a block's link, and an indirect one a look into the
+ * thread's jump cache. sprint.c comes here for each packet that it has not seen before.
  */
 #pragma once
 

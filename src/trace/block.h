@@ -88,6 +88,13 @@ static inline bool block_has_branch(const struct block *block)
     return block->last != block->next;
 }
 
+/* Whether the code alone tells where execution goes after it. */
+static inline bool block_needs_no_packet(const struct block *block)
+{
+    enum { MASK = 1 << X86_JUMP | 1 << X86_CALL | 1 << BLOCK_RUNS_ON | 1 << BLOCK_EMULATED_PTWRITE };
+    return MASK >> block->end & 1;
+}
+
 /* The old way of making one is an interrupt instruction. */
 static inline bool block_ends_with_system_call(const struct block *block)
 {

@@ -68,7 +68,7 @@ struct decoder_tools {
     struct graph *graph;
     struct locator *locator;
     struct trace_output *output;
-    void *cache; /* `cache_size` bytes, zero at first, that one thread keeps from piece to piece */
+    void *cache; /* from new_cache(); one thread keeps it from piece to piece */
 };
 
 /* Enough bytes for any packet or record. */
@@ -114,7 +114,10 @@ struct trace_format {
 
     /* ---- Decoding ---- */
 
-    size_t earlier_size, preview_size, cache_size;
+    size_t earlier_size, preview_size;
+    /* Optional. A cache serves one graph. */
+    void *(*new_cache)(void);
+    void (*free_cache)(void *cache);
     /*
      * Adds to the output. It begins by calling the locator's arrive() with OCCASION_RESUME, which sets the
      * owner, and then output_begin_run(), so there is always a run. Damage becomes holes, so it cannot fail.

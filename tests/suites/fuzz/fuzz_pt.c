@@ -82,9 +82,9 @@ void fuzz(struct cursor input)
                                 .follows_another = is_second,
                                 .latest_ns = flags & HAS_LATEST ? UINT64_C(1) << 40 : 0};
     struct decoder_tools tools = {world.graph, &world.locator, &world.output,
-                                  mem_zalloc(1, sizeof(struct pt_jump_cache))};
+                                  pt_cache_new()};
     pt_decode(&settings, &piece, &tools);
-    free(tools.cache);
+    pt_cache_free(tools.cache);
     world_close(&world);
     VEC_FREE(&offsets);
 }

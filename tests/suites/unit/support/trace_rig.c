@@ -148,7 +148,7 @@ void rig_decode(struct rig *rig, size_t cut)
     const u8 *bytes = rig->trace.items;
     size_t size = rig->trace.count;
     struct decoder_tools tools = {rig->graph, &rig->locator, &rig->output,
-                                  mem_zalloc(1, sizeof(struct pt_jump_cache))};
+                                  pt_cache_new()};
     output_clear(&rig->output);
     rig->locator.owner = 0;
     rig->locator.is_traced = rig->filter_end ? is_traced : NULL;
@@ -164,7 +164,7 @@ void rig_decode(struct rig *rig, size_t cut)
     struct piece_bytes rest = {
         .bytes = bytes + cut, .size = size - cut, .readable = size - cut, .follows_another = cut};
     pt_decode(&rig->settings, &rest, &tools);
-    free(tools.cache);
+    pt_cache_free(tools.cache);
 }
 
 const char *rig_run(struct rig *rig, const char *packets)
