@@ -77,6 +77,14 @@ CREATE TABLE resumed_calls (
     whole_interrupt_time INTEGER DEFAULT 0
 );
 
+-- In a survey, examples of the calls that are left out, for each function that has stored ones too.
+CREATE TABLE _short_calls (
+    symbol_id INTEGER DEFAULT 0,
+    time INTEGER DEFAULT 0,
+    elapsed INTEGER DEFAULT 0,
+    id INTEGER PRIMARY KEY
+);
+
 -- A frame's children are the rows of the groups below its own, within its subtree's range of ids. The join with the
 -- parent says so, which lets the one index find them.
 CREATE VIEW calls AS

@@ -29,13 +29,6 @@ static inline u32 call_path_parent_id(const struct call_path *path)
     return path->parent ? path->parent->id : ROOT_PATH_ID;
 }
 
-/* Sums over frames. */
-struct call_totals {
-    u64 calls, resumed_rows; /* a frame that continues another is one of the second */
-    u64 elapsed_ns, self_ns, off_cpu_ns, interrupt_ns, longest_ns;
-    struct tally tally;
-};
-
 /* It is hashed as bytes, so it has no padding. */
 struct call_group_key {
     struct call_group *parent; /* or NULL */
@@ -77,18 +70,6 @@ void call_paths_number(struct call_paths *paths, struct call_group *group, u64 f
 
 /* Adds to its totals. */
 void call_group_count(struct call_group *group, const struct call_totals *more);
-
-static inline void call_totals_add(struct call_totals *sum, const struct call_totals *more)
-{
-    sum->calls += more->calls;
-    sum->resumed_rows += more->resumed_rows;
-    sum->elapsed_ns += more->elapsed_ns;
-    sum->self_ns += more->self_ns;
-    sum->off_cpu_ns += more->off_cpu_ns;
-    sum->interrupt_ns += more->interrupt_ns;
-    sum->longest_ns = max_u64(sum->longest_ns, more->longest_ns);
-    tally_add(&sum->tally, more->tally);
-}
 
 /* Once all frames are counted. */
 void call_paths_finish(struct call_paths *paths);

@@ -1,20 +1,21 @@
 /*
  * Reads the threads' logs back as the rows of `calls`, once the trace has ended. Frames get their ids here:
- * in order of entry, thread by thread, so a frame's descendants have the ids that follow its own.
+ * their places (log_walk.h), or in a survey their ranks among those that are kept (sieve.h). Every frame and
+ * sum counts in the totals of its group.
  *
  * The work goes in chunks of some thousand frames, each through four stages. The two serial ones cost nothing
  * for each paired frame.
  *
  *     main thread   call_rows_next_chunk()   takes the next entries of the logs
- *     any thread    call_rows_group()        reads the packed frames, and finds each frame's group
+ *     any thread    call_rows_group()        reads the packed frames and sums, and finds the group of each
  *     main thread   call_rows_number()       numbers the groups that are new; chunks must come in order
  *     any thread    call_rows_each()         gives the rows, and adds them to their groups' totals
  */
 #pragma once
 
-#include "calls/call_paths.h"
-#include "calls/packed_frames.h"
-#include "calls/thread_stacks.h"
+#include "calls/chunk_groups.h"
+#include "calls/examples.h"
+#include "calls/log_walk.h"
 
 struct call_row {
     u64 id, parent_id; /* the second is 0 for an outermost frame */
@@ -26,35 +27,41 @@ struct call_row {
 /* Zero is a new one. It keeps its memory from one use to the next. */
 struct call_chunk {
     u64 first_id;
-    size_t count; /* of its frames */
+    size_t count; /* of its rows, which in a survey may be none */
 
     /* The rest is private. */
+    u64 first_place;
+    size_t place_count;
     VEC(struct chunk_item) items;
-    VEC(u8) bytes; /* its packed frames */
-    VEC(struct chunk_group) groups;
-    VEC(struct chunk_slot) slots; /* a hash table that leads to those */
-    VEC(u32) new_groups;          /* those of them that had no id */
-    VEC(struct chunk_frame) frames;
+    VEC(u8) bytes; /* its packed frames and sums */
+    struct chunk_groups groups;
+    VEC(struct chunk_frame) frames; /* for each place */
     VEC(struct chunk_parent) parents;
+    VEC(u32) sum_groups;
 };
 
 /* All frames must have ended. `packed` has an entry for each piece of the plan. */
-struct call_rows *call_rows_open(const struct thread_stacks *stacks, const struct packed_frames *packed,
+struct call_rows *call_rows_open(const struct thread_stacks *stacks, const struct packed_piece *packed,
                                  struct spill *spill, struct call_paths *paths);
 void call_rows_close(struct call_rows *rows);
 
+u64 call_rows_count(const struct call_rows *rows);
+
 /* False if no frame is left. */
 bool call_rows_next_chunk(struct call_rows *rows, struct call_chunk *chunk);
-void call_rows_group(const struct call_rows *rows, struct call_chunk *chunk);
+void call_rows_group(struct call_rows *rows, struct call_chunk *chunk);
 void call_rows_number(struct call_rows *rows, struct call_chunk *chunk);
-void call_rows_each(const struct call_rows *rows, struct call_chunk *chunk,
+void call_rows_each(struct call_rows *rows, struct call_chunk *chunk,
                     void (*visit)(void *context, const struct call_row *row), void *context);
 void call_chunk_free(struct call_chunk *chunk);
+
+/* After the last chunk. NULL unless it is a survey with timestamps. */
+const struct examples *call_rows_examples(const struct call_rows *rows);
 
 struct resumed_row {
     u64 continues_id, first_id;
     struct call_so_far call;
 };
 
-/* For a frame that has a `resumption`; on any thread. */
+/* For a row that has a `resumption`; on any thread. It continues the last one before it that is stored. */
 struct resumed_row call_rows_resumed(const struct call_rows *rows, const struct frame *frame);

@@ -68,3 +68,22 @@ static inline u64 frame_interrupt_share(const struct frame *frame)
 {
     return frame->kind == FRAME_INTERRUPT ? frame->elapsed_ns - frame->off_cpu_ns : frame->interrupt_ns;
 }
+
+/* Sums over frames. */
+struct call_totals {
+    u64 calls, resumed_rows; /* a frame that continues another is one of the second */
+    u64 elapsed_ns, self_ns, off_cpu_ns, interrupt_ns, longest_ns;
+    struct tally tally;
+};
+
+static inline void call_totals_add(struct call_totals *sum, const struct call_totals *more)
+{
+    sum->calls += more->calls;
+    sum->resumed_rows += more->resumed_rows;
+    sum->elapsed_ns += more->elapsed_ns;
+    sum->self_ns += more->self_ns;
+    sum->off_cpu_ns += more->off_cpu_ns;
+    sum->interrupt_ns += more->interrupt_ns;
+    sum->longest_ns = max_u64(sum->longest_ns, more->longest_ns);
+    tally_add(&sum->tally, more->tally);
+}

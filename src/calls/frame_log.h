@@ -15,6 +15,7 @@ struct log_entry {
     enum {
         LOG_FRAME,
         LOG_PAIRED, /* whole subtrees: `count` of the packed frames of the piece `piece`, from `first` on */
+        LOG_SUMS,   /* likewise a tree of its packed sums */
         /*
          * A tree's roots (stack.h) are known only when it ends, and innermost first. They are logged then,
          * and the entry at the tree's start stands for those `count` entries from `first` on, in reverse.
@@ -62,7 +63,7 @@ struct log_cursor {
 };
 
 /*
- * The next LOG_FRAME, LOG_ROOT or LOG_PAIRED, which lasts until the next call. At the end it returns NULL,
+ * The next LOG_FRAME, LOG_ROOT, LOG_PAIRED or LOG_SUMS, which lasts until the next call. At the end it returns NULL,
  * and the cursor is ready for another log.
  */
 const struct log_entry *frame_log_next(const struct frame_log *log, struct spill *spill,

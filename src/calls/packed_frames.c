@@ -1,10 +1,5 @@
 #include "calls/packed_frames.h"
 
-static u8 bytes_for(u64 largest)
-{
-    return largest ? (u8)(8 - __builtin_clzll(largest) / 8) : 0;
-}
-
 static struct packed_frames lay_out(const struct paired_piece *piece)
 {
     const struct paired_run *first = piece->runs.items, *last = VEC_LAST(&piece->runs);
@@ -23,8 +18,7 @@ static struct packed_frames lay_out(const struct paired_piece *piece)
         [PACKED_INSTRUCTIONS] = total.instructions,
         [PACKED_CYCLES] = total.cycles,
     };
-    for (size_t field = 0; field < PACKED_FIELD_COUNT; field++)
-        frames.starts[field + 1] = frames.starts[field] + bytes_for(largest[field]);
+    frames.records = packed_records_for(largest, PACKED_FIELD_COUNT);
     return frames;
 }
 
@@ -46,12 +40,7 @@ static inline void pack(const struct packed_frames *frames, const struct paired_
         [PACKED_INSTRUCTIONS] = frame->tally.instructions,
         [PACKED_CYCLES] = frame->tally.cycles,
     };
-    /* Each field spills over into the next, which is then written over it. */
-#pragma GCC unroll 16
-    for (size_t field = 0; field < PACKED_FIELD_COUNT; field++) {
-        u64 value = htole64(values[field]);
-        memcpy(bytes + frames->starts[field], &value, sizeof value);
-    }
+    pack_record(&frames->records, values, PACKED_FIELD_COUNT, bytes);
 }
 
 struct packed_frames packed_frames_write(const struct paired_piece *piece, packing_buffer *buffer,
@@ -60,21 +49,11 @@ struct packed_frames packed_frames_write(const struct paired_piece *piece, packi
     if (!piece->frames.count)
         return (struct packed_frames){0};
     struct packed_frames frames = lay_out(piece);
-    size_t frame_size = packed_frame_size(&frames), size = piece->frames.count * frame_size;
+    size_t frame_size = frames.records.size, size = piece->frames.count * frame_size;
     VEC_RESERVE(buffer, size + PACKED_SLACK);
     u8 *bytes = buffer->items;
     for (size_t i = 0; i < piece->frames.count; i++)
         pack(&frames, piece, &piece->frames.items[i], bytes + i * frame_size);
-    frames.offset = spill_append(spill, bytes, size);
+    frames.records.offset = spill_append(spill, bytes, size);
     return frames;
-}
-
-struct frame_unpacker frame_unpacker_for(const struct packed_frames *frames)
-{
-    struct frame_unpacker unpacker = {.frames = *frames};
-    for (size_t field = 0; field < PACKED_FIELD_COUNT; field++) {
-        unsigned size = frames->starts[field + 1] - frames->starts[field];
-        unpacker.masks[field] = size ? UINT64_MAX >> (64 - 8 * size) : 0;
-    }
-    return unpacker;
 }

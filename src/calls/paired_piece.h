@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/bitset.h"
 #include "calls/plain_rules.h"
 #include "decode/decoded_piece.h"
 
@@ -14,7 +15,6 @@ struct paired_run {
     u64 time_ns;                   /* what its rows show */
     u64 cycles;                    /* of its first row */
     u64 first_id;                  /* of its first row; the stitcher sets this */
-    u32 first_sample;              /* in the decoder's output */
     u32 first_row, row_count;      /* in the piece's `rows` */
     u32 owner, state, hole, extra; /* as in `struct run` */
     u32 step_end, detail_end;      /* the steps and details before these are due once it is merged */
@@ -57,18 +57,20 @@ static inline enum frame_kind packed_kind(u32 function_and_kind)
 struct stack_step {
     enum {
         STEP_PAIRED, /* add whole subtrees of paired frames to the innermost frame */
+        STEP_SUMS,   /* in a survey: the same for a tree of sums (frame_sums.h) */
         STEP_OPEN,   /* begin a frame that pairing had begun, and that was still open at a later step */
         STEP_SAMPLE, /* apply the rules to a branch that pairing left, or give a sample its call chain */
         STEP_PAUSE,  /* only catch up with the last sample before another owner, a hole or the end */
     } kind;
     struct sample_place place;
-    struct tally tally; /* of the piece, up to and including that sample; not for STEP_PAIRED */
+    struct tally tally; /* of the piece, up to and including that sample; not for the first two kinds */
     union {
         struct {
-            u32 first, count; /* in the piece's `frames` */
+            u32 first, count; /* in the piece's `frames`, or its packed sums */
             u64 elapsed_ns;   /* of the subtrees' roots */
         } paired;
         struct frame_head open;
+        u64 elapsed_ns; /* STEP_SAMPLE, with --inlines: since the thread's sample before, if the piece has that */
     };
 };
 
@@ -92,25 +94,41 @@ struct paired_piece {
     VEC(struct first_use) new_edges;
 
     /*
-     * For each row, its edge's index, so that writing it need not touch the edge. At first every sample has
-     * its place here, and those of dropped runs are not filled in.
+     * For each row, its edge's index, so that writing it need not touch the edge. With `has_all_rows` every
+     * sample has its place here, and those of dropped runs are not filled in.
      */
     VEC(u32) rows;
-    VEC(u32) row_of_sample; /* NO_ROW for one that gets none; empty if all get one */
+    bool has_all_rows;
+    struct bitset samples_with_rows; /* without that */
 };
 
-/* Empties all but `decoded`, and makes room in `rows` for its samples. */
-void paired_piece_clear(struct paired_piece *piece);
+/* Empties all but `decoded`. */
+void paired_piece_clear(struct paired_piece *piece, const struct setup *setup);
 void paired_piece_free(struct paired_piece *piece);
 
+/* Whether the run is not selected. */
+static inline bool run_is_dropped(const struct decoded_piece *decoded, const struct setup *setup,
+                                  const struct run *run)
+{
+    return decoded->piece->is_lead_in || !decoded->owners.items[run->owner].is_selected ||
+           (setup->windows.count && !setup_selects_time(setup, run->time_ns, run->time_ns));
+}
+
+/* For each sample that is no branch, unless its run is dropped. */
+void paired_piece_note_event(struct paired_piece *piece, const struct setup *setup, u32 sample);
+
 /*
- * Leaves out the rows of the kinds of sample that are not selected. Until then, a run's rows are its samples.
+ * Last of all: makes `runs` of these runs of the decoder's, and settles the rows. Until then, the places of
+ * steps and frames have the decoder's runs.
  */
-void paired_piece_select_rows(struct paired_piece *piece, const struct setup *setup);
+void paired_piece_list_runs(struct paired_piece *piece, const struct setup *setup, struct bitset *listed);
 
 static inline u32 paired_piece_row_of(const struct paired_piece *piece, u32 sample)
 {
-    return piece->row_of_sample.count ? piece->row_of_sample.items[sample] : sample;
+    if (piece->has_all_rows)
+        return sample;
+    const struct bitset *with_rows = &piece->samples_with_rows;
+    return bitset_has(with_rows, sample) ? (u32)bitset_rank(with_rows, sample) : NO_ROW;
 }
 
 /* 0 if the sample has no row. Its run must have been merged. */

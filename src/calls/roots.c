@@ -25,9 +25,8 @@ static void add_root(struct completion *completion, struct log_entry root)
         const struct suspended_row *before = &waiter->rows[completion->depth++];
         ended.call = call_so_far_with(before->call, &root.frame);
         ended.call.is_guess |= completion->candidates->is_guess;
-        ended.continues = true;
-        VEC_PUSH(&completion->resumptions, (struct resumption){before->place, ended.call});
-        root.frame.resumption = completion->resumptions.count;
+        VEC_PUSH(&completion->resumptions, (struct resumption){before->place, before->resumption, ended.call});
+        ended.resumption = root.frame.resumption = completion->resumptions.count;
     }
     if (completion->ended)
         VEC_PUSH(completion->ended, ended);
@@ -47,7 +46,7 @@ static struct log_entry around_last(const struct completion *completion)
 }
 
 /* The frames have the resumptions' numbers so far, and get their places in the scratch file. */
-static void save_resumptions(struct completion *completion, struct spill *spill)
+static void save_resumptions(struct completion *completion, struct spill *spill, ended_list *ended)
 {
     if (!completion->resumptions.count)
         return;
@@ -56,6 +55,9 @@ static void save_resumptions(struct completion *completion, struct spill *spill)
     VEC_EACH (root, &completion->roots)
         if (root->frame.resumption)
             root->frame.resumption = offset + (root->frame.resumption - 1) * size + 1;
+    for (size_t i = 0; ended && i < ended->count; i++)
+        if (ended->items[i].resumption)
+            ended->items[i].resumption = offset + (ended->items[i].resumption - 1) * size + 1;
     VEC_FREE(&completion->resumptions);
 }
 
@@ -90,7 +92,7 @@ size_t roots_complete(root_list *roots, const struct candidates *candidates, u64
         root.frame.return_id = last_id;
         add_root(&completion, root);
     }
-    save_resumptions(&completion, spill);
+    save_resumptions(&completion, spill, ended);
     size_t added = completion.roots.count - roots->count;
     VEC_FREE(roots);
     *roots = completion.roots;

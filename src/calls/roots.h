@@ -12,7 +12,7 @@ typedef VEC(struct log_entry) root_list;
 /* The frames that a switch of stacks ends, innermost first. */
 typedef VEC(struct ended_frame {
     u64 descendants;
-    bool continues;
+    u64 resumption; /* as in struct frame */
     struct call_so_far call;
 }) ended_list;
 

@@ -78,13 +78,24 @@ void stack_push_placeholder(struct stack *stack, enum frame_kind kind, u64 ip, u
 
 void stack_add_paired(struct stack *stack, u64 piece_number, u32 first, u32 count, u64 elapsed_ns)
 {
-    add_to_log(stack, &(struct log_entry){.type = LOG_PAIRED,
+    if (count)
+        add_to_log(stack, &(struct log_entry){.type = LOG_PAIRED,
+                                              .comm_thread = stack->comm_thread,
+                                              .piece = piece_number,
+                                              .first = first,
+                                              .count = count});
+    innermost(stack)->children_ns += elapsed_ns;
+    stack->now.frame_count += count;
+}
+
+void stack_add_sums(struct stack *stack, u64 piece_number, u32 first, u32 count)
+{
+    add_to_log(stack, &(struct log_entry){.type = LOG_SUMS,
                                           .comm_thread = stack->comm_thread,
                                           .piece = piece_number,
                                           .first = first,
                                           .count = count});
-    innermost(stack)->children_ns += elapsed_ns;
-    stack->now.frame_count += count;
+    stack->now.frame_count++;
 }
 
 static struct frame ended(const struct live_frame *frame, const struct stack_point *end, u8 flags)
@@ -313,7 +324,8 @@ void stack_suspend(struct stack *stack)
         struct suspended_row *row = &waiter->rows[i];
         row->place = (struct row_place){stack->number, stack->now.frame_count - frame->descendants - 1};
         row->call = frame->call;
-        row->call.first_row = frame->continues ? frame->call.first_row : row->place;
+        row->resumption = frame->resumption;
+        row->call.first_row = frame->resumption ? frame->call.first_row : row->place;
     }
     VEC_FREE(&ended);
     struct saved_stacks *saved = &stack->common->saved;

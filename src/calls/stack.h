@@ -148,7 +148,7 @@ static inline bool stack_has_placeholder_on_top(const struct stack *stack)
 
 /* ---- Frames. `ip` only tells whether one is in the kernel. ---- */
 
-/* The stack must not be empty for these four. */
+/* The stack must not be empty for these five. */
 struct live_frame *stack_push(struct stack *stack, const struct function *function, enum frame_kind kind,
                               u64 ip, u64 return_ip);
 /* For a frame whose call was not seen. */
@@ -157,6 +157,8 @@ void stack_push_unseen(struct stack *stack, const struct function *function, u64
 void stack_push_placeholder(struct stack *stack, enum frame_kind kind, u64 ip, u64 return_ip);
 /* Whole subtrees that pairing has settled become children of the innermost frame. */
 void stack_add_paired(struct stack *stack, u64 piece_number, u32 first, u32 count, u64 elapsed_ns);
+/* The same for a tree of sums, which brings no time of its own. It counts as one frame, and so has a parent. */
+void stack_add_sums(struct stack *stack, u64 piece_number, u32 first, u32 count);
 
 /* A root's end leaves its tree open, for stack_add_root() or stack_end_tree(). */
 void stack_pop(struct stack *stack, u8 flags);

@@ -23,12 +23,14 @@ struct call_so_far {
 /* A row that a switch has ended. */
 struct suspended_row {
     struct row_place place;
+    u64 resumption; /* as in its frame */
     struct call_so_far call;
 };
 
 /* A row that continues one. It is kept in the scratch file; see `resumption` in struct frame. */
 struct resumption {
     struct row_place continues;
+    u64 earlier; /* that row's own `resumption` */
     struct call_so_far call;
 };
 

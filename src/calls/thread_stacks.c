@@ -144,7 +144,7 @@ bool thread_stacks_take(struct thread_stacks *stacks, struct thread_stack *threa
     struct stack *stack = &thread->stack;
     catch_up(stacks, thread, placed);
     /* Pairing takes it that there is a frame around its own, which is so unless all have just been ended. */
-    if (UNLIKELY(stack_is_empty(stack)) && (step->kind == STEP_PAIRED || step->kind == STEP_OPEN))
+    if (UNLIKELY(stack_is_empty(stack)) && step->kind != STEP_SAMPLE && step->kind != STEP_PAUSE)
         pick_up(stack, edge->function, edge->key.ip, placed->last_exec);
 
     if (step->kind == STEP_PAIRED) {
@@ -152,11 +152,15 @@ bool thread_stacks_take(struct thread_stacks *stacks, struct thread_stack *threa
                          step->paired.elapsed_ns);
         return true;
     }
+    if (step->kind == STEP_SUMS) {
+        stack_add_sums(stack, placed->piece_number, step->paired.first, step->paired.count);
+        return true;
+    }
     if (step->kind == STEP_SAMPLE && edge->effect != EFFECT_NOT_A_BRANCH) {
         /* Over a pause, the time between two samples is not that of the code between them. */
         bool has_run_on = thread->activity == THREAD_RUNNING;
         rules_follow(stack, &(struct branch_sample){.edge = edge,
-                                                    .elapsed_ns = has_run_on ? placed->elapsed_ns : 0,
+                                                    .elapsed_ns = has_run_on ? step->elapsed_ns : 0,
                                                     .id = placed->sample_id,
                                                     .tally = placed->tally,
                                                     .last_exec = placed->last_exec});

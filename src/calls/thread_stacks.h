@@ -52,7 +52,6 @@ struct placed_step {
     u64 last_exec;
     u64 piece_number;
     u64 sample_id, time_ns, order;
-    u64 elapsed_ns;     /* since the thread's sample before, if the piece has that */
     struct tally tally; /* since the piece's step before */
 };
 

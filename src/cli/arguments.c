@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "base/duration.h"
 #include "base/lines.h"
 #include "image/name_parts.h"
 
@@ -476,28 +477,54 @@ bool arguments_comms(const char *text, struct selection *selection, struct error
     return is_read && (selection->comms.count > count_before || error_set(error, "no name is given"));
 }
 
-bool arguments_inlines(const char *text, struct selection *selection, struct error *error)
+/* False if it has none. */
+static bool add_function_names(const char *text, name_list *names)
 {
-    size_t count_before = selection->inline_names.count;
-    selection->follows_inlines = true;
+    size_t count_before = names->count;
     for (const char *end = text; *text; text = end + (*end == ',')) {
         for (end = text; *end && *end != ',';)
             end = name_part_end(text, end);
         char *name = mem_printf("%.*s", (int)(end - text), text);
         const char *trimmed = trim(name);
         if (*trimmed)
-            VEC_PUSH(&selection->inline_names, mem_strdup(trimmed));
+            VEC_PUSH(names, mem_strdup(trimmed));
         free(name);
     }
-    return selection->inline_names.count > count_before ||
+    return names->count > count_before;
+}
+
+static void free_names(name_list *names)
+{
+    VEC_EACH (name, names)
+        free(*name);
+    VEC_FREE(names);
+}
+
+bool arguments_inlines(const char *text, struct selection *selection, struct error *error)
+{
+    selection->follows_inlines = true;
+    return add_function_names(text, &selection->inline_names) ||
            error_set(error, "no name is given; leave out the = for all inlined functions");
 }
 
 void arguments_forget_inline_names(struct selection *selection)
 {
-    VEC_EACH (name, &selection->inline_names)
-        free(*name);
-    VEC_FREE(&selection->inline_names);
+    free_names(&selection->inline_names);
+}
+
+bool arguments_survey(const char *text, struct selection *selection, struct error *error)
+{
+    i64 threshold;
+    if (!duration_read(text, &threshold))
+        return error_set(error, "expected a duration, such as 500ns, 10us or 1.5ms");
+    selection->survey.is_wanted = true;
+    selection->survey.threshold = (u64)threshold;
+    return true;
+}
+
+bool arguments_functions(const char *text, struct selection *selection, struct error *error)
+{
+    return add_function_names(text, &selection->survey.functions) || error_set(error, "no name is given");
 }
 
 bool arguments_shard(const char *text, struct selection *selection, struct error *error)
@@ -550,10 +577,9 @@ bool arguments_vm_time(const char *text, struct selection *selection, bool *is_d
 
 void arguments_free(struct selection *selection)
 {
-    VEC_EACH (comm, &selection->comms)
-        free(*comm);
-    VEC_FREE(&selection->comms);
-    arguments_forget_inline_names(selection);
+    free_names(&selection->comms);
+    free_names(&selection->inline_names);
+    free_names(&selection->survey.functions);
     VEC_FREE(&selection->windows);
     VEC_FREE(&selection->cpus);
     VEC_FREE(&selection->pids);

@@ -18,7 +18,9 @@ bool arguments_cpus(const char *text, struct selection *selection, struct error 
 bool arguments_pids(const char *text, struct selection *selection, struct error *error);
 bool arguments_tids(const char *text, struct selection *selection, struct error *error);
 bool arguments_comms(const char *text, struct selection *selection, struct error *error);
-/* A comma within brackets of any kind belongs to the name. */
+bool arguments_survey(const char *text, struct selection *selection, struct error *error);
+/* For these two, a comma within brackets of any kind belongs to the name. */
+bool arguments_functions(const char *text, struct selection *selection, struct error *error);
 bool arguments_inlines(const char *text, struct selection *selection, struct error *error);
 void arguments_forget_inline_names(struct selection *selection);
 bool arguments_shard(const char *text, struct selection *selection, struct error *error);

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/duration.h"
 #include "cli/arguments.h"
 #include "cli/progress.h"
 #include "cli/status.h"
@@ -29,6 +30,8 @@ enum {
     PID,
     TID,
     SHARD,
+    SURVEY,
+    FUNCTION,
     CALLS_ONLY,
     NO_SOURCE,
     INLINES,
@@ -37,6 +40,8 @@ enum {
     TIMINGS,
     VERSION,
 };
+
+static const char USUAL_THRESHOLD[] = "10us";
 
 static const char LETTERS[] = ":hk:C:c:fj:q";
 
@@ -65,6 +70,8 @@ static const struct option OPTIONS[] = {
     {"tid", required_argument, NULL, TID},
     {"comms", required_argument, NULL, 'c'},
     {"shard", required_argument, NULL, SHARD},
+    {"survey", optional_argument, NULL, SURVEY},
+    {"function", required_argument, NULL, FUNCTION},
     {"calls-only", no_argument, NULL, CALLS_ONLY},
     {"no-source", no_argument, NULL, NO_SOURCE},
     {"inlines", optional_argument, NULL, INLINES},
@@ -172,6 +179,10 @@ static bool set_value(struct options *options, int id, const char *text, struct 
         return arguments_comms(text, selection, error);
     case SHARD:
         return arguments_shard(text, selection, error);
+    case SURVEY:
+        return arguments_survey(text, selection, error);
+    case FUNCTION:
+        return arguments_functions(text, selection, error);
     case INLINES:
         return arguments_inlines(text, selection, error);
     case VM_TIME:
@@ -195,7 +206,7 @@ static bool set_option(struct options *options, const struct option *option, con
         options->inlines_all = options->selection.follows_inlines = true;
         return true;
     }
-    text = text ? text : "";
+    text = text ? text : option->val == SURVEY ? USUAL_THRESHOLD : "";
     struct error cause;
     return set_value(options, option->val, text, &cause) ||
            error_set(error, "--%s '%.200s': %s", option->name, text, cause.message);
@@ -219,6 +230,10 @@ static bool set_paths(struct options *options, enum recording_command command, i
                          : command == COMMAND_PACK  ? "a folder"
                                                     : NULL;
     int most = output ? 2 : 1;
+    i64 duration;
+    for (int i = 0; i < count && count > most && options->selection.survey.is_wanted; i++)
+        if (duration_read(paths[i], &duration))
+            return error_set(error, "unexpected argument '%s'; a duration is given as --survey=%s", paths[i], paths[i]);
     if (count > most && options->inlines_all)
         return error_set(error, "unexpected argument '%s'; names are given as --inlines=NAME", paths[most]);
     if (count > most)
@@ -264,6 +279,8 @@ bool options_parse(struct options *options, enum recording_command command, int 
         arguments_forget_inline_names(&options->selection);
     if (options->selection.follows_inlines && options->no_source)
         return error_set(error, "--inlines needs the debug information that --no-source leaves unread");
+    if (options->selection.survey.functions.count && !options->selection.survey.is_wanted)
+        return error_set(error, "--function goes with --survey; other conversions store the calls of every function");
     return options->wants_help || options->wants_version ||
            set_paths(options, command, argc - optind, argv + optind, error);
 }

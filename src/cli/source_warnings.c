@@ -2,8 +2,8 @@
 
 #include "cli/status.h"
 #include "image/demangle.h"
-#include "image/inlines.h"
 #include "image/name_parts.h"
+#include "image/naming.h"
 #include "image/source.h"
 #include "report/suggest.h"
 
@@ -38,7 +38,7 @@ static void consider_function(struct suggestion *suggestion, const struct symbol
 static void warn_if_absent(const char *name, const struct conversion_result *result)
 {
     VEC_EACH (symbol, &result->inlined)
-        if (inlines_is_named(*symbol, name))
+        if (symbol_is_named(*symbol, name))
             return;
     struct suggestion suggestion = {.typed = name};
     VEC_EACH (symbol, &result->inlined)

@@ -112,15 +112,50 @@ static void free_item(void *next)
         btree_batch_free(item->resumed_pages);
 }
 
+struct example_row {
+    u64 symbol_id, call_ns, elapsed_ns;
+};
+
+static int compare_examples(const void *left, const void *right)
+{
+    const struct example_row *a = left, *b = right;
+    if (a->symbol_id != b->symbol_id)
+        return compare_u64(a->symbol_id, b->symbol_id);
+    return a->call_ns != b->call_ns ? compare_u64(a->call_ns, b->call_ns) : compare_u64(a->elapsed_ns, b->elapsed_ns);
+}
+
+/* `examples` may be NULL. They are sorted, since the indexes of functions are not the same from run to run. */
+static void write_examples(struct writer *writer, const struct examples *examples)
+{
+    VEC(struct example_row) rows = {0};
+    if (examples) {
+        const struct function_examples *own = examples->by_rank;
+        BITSET_EACH (index, examples->functions) {
+            u32 symbol_id = ids_of_symbol(writer->ids, graph_function_by_index(writer->setup->graph, (u32)index)->symbol);
+            VEC_EACH (call, &own->calls)
+                VEC_PUSH(&rows, (struct example_row){symbol_id, call->call_ns, call->elapsed_ns});
+            own++;
+        }
+    }
+    VEC_SORT(&rows, compare_examples);
+    struct row_table table = row_table_open(writer, TABLE(_short_calls));
+    VEC_EACH (row, &rows)
+        row_table_add(&table, table.count + 1,
+                      ROW(_short_calls, .symbol_id = row->symbol_id, .time = row->call_ns, .elapsed = row->elapsed_ns));
+    row_table_close(&table);
+    VEC_FREE(&rows);
+}
+
 static void write_frames(struct writer *writer)
 {
     struct pool *pool = writer->conversion->pool;
-    u64 count = writer->result->calls = stitcher_progress(writer->stitcher).frames;
     struct call_writer calls = {
         .calls = stitcher_open_calls(writer->stitcher),
         .table = btree_table_open(writer->file, TABLE(_calls)->name),
         .resumed_table = btree_table_open(writer->file, TABLE(resumed_calls)->name),
         .index = btree_index_open(writer->file, "_calls_by_group", 0, writer->conversion->scratch_directory)};
+
+    u64 count = writer->result->calls = call_rows_count(calls.calls);
 
     /* Row 0 stands as the parent of all outermost frames. */
     struct btree_batch *first = btree_batch_new();
@@ -135,6 +170,7 @@ static void write_frames(struct writer *writer)
                                           .produce = produce,
                                           .stages = {{group, number}, {encode, place}, {write_pages, NULL}},
                                           .free_item = free_item});
+    write_examples(writer, call_rows_examples(calls.calls));
     stitcher_close_calls(writer->stitcher, calls.calls);
     btree_table_close(calls.table);
     btree_table_close(calls.resumed_table);

@@ -1,12 +1,11 @@
 #include "image/inlines.h"
 
 #include "elf/dwarf_units.h"
-#include "image/demangle.h"
-#include "image/name_parts.h"
 #include "image/source.h"
 #include "image/state.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 bool inlines_are_known(struct image *image)
 {
@@ -63,14 +62,4 @@ const struct inline_scope *inlines_at(struct image *image, u64 offset)
         pthread_mutex_unlock(&state->lock);
     }
     return scope->note;
-}
-
-bool inlines_is_named(const struct symbol *symbol, const char *name)
-{
-    if (strcmp(symbol->name, name) == 0)
-        return true;
-    char *readable = symbol_demangle(symbol->name);
-    bool is_meant = name_is_short_for(name, readable ? readable : symbol->name);
-    free(readable);
-    return is_meant;
 }

@@ -22,6 +22,3 @@ bool inlines_are_known(struct image *image);
 
 /* The innermost inlined copy that holds the instruction, or NULL. Loads the image. */
 const struct inline_scope *inlines_at(struct image *image, u64 offset);
-
-/* Whether a name that a user gave means this function: its raw name, or see name_is_short_for(). Slow. */
-bool inlines_is_named(const struct symbol *symbol, const char *name);

@@ -42,14 +42,23 @@ struct tsc_offset {
     u64 vmcs; /* as in the VMCS packet; 0 for every VMCS that has no offset of its own */
 };
 
+typedef VEC(char *) name_list;
+
+struct survey_options {
+    bool is_wanted;
+    u64 threshold;         /* the least that a stored frame lasts: ns, or without timestamps instructions */
+    name_list functions; /* names (image/naming.h), all of whose frames are stored */
+};
+
 struct selection {
     struct itrace_options itrace;
     VEC(struct time_window) windows; /* none is of dates by the time that planning begins */
     VEC(i32) cpus, pids, tids;
-    VEC(char *) comms;
+    name_list comms;
     VEC(struct tsc_offset) tsc_offsets;
     u32 shard, shard_count; /* shard is from 1; 0 of 0 is the whole */
     bool calls_only;
+    struct survey_options survey;
     bool follows_inlines;     /* inlined functions are frames */
-    VEC(char *) inline_names; /* only those that one of these means (image/inlines.h); none for all */
+    name_list inline_names; /* only those that one of these means (image/naming.h); none for all */
 };

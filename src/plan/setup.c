@@ -19,7 +19,7 @@ static u32 events_of(const struct setup *setup)
 {
     const struct itrace_options *itrace = &setup->selection->itrace;
     u32 events = itrace->events ? itrace->events : ITRACE_DEFAULT;
-    if (setup->selection->calls_only)
+    if (setup->selection->calls_only || setup->selection->survey.is_wanted)
         events &= ~(u32)(ITRACE_BRANCHES | ITRACE_CALLS | ITRACE_RETURNS);
     if (itrace->quick > 1 || (setup->trace->no_tnt && !itrace->events))
         events |= ITRACE_INSTRUCTIONS; /* such a decoding gives little else */
@@ -58,6 +58,7 @@ void setup_init(struct setup *setup, const struct recording *recording, struct t
     setup->moment_is_time = setup->has_clock && recording_is_timed(recording);
     setup->depth = depth_of(setup);
     setup->follows_calls = setup->depth == DEPTH_EVERY_BRANCH;
+    setup->is_survey = selection->survey.is_wanted;
     setup->events = events_of(setup);
     if (graph && setup->follows_calls && selection->follows_inlines)
         graph_follow_inlines(graph, selection->inline_names.items, selection->inline_names.count);
@@ -113,6 +114,15 @@ bool setup_selects_time(const struct setup *setup, u64 from, u64 to)
 {
     size_t at = setup_window_at(setup, from);
     return !setup->windows.count || (at < setup->windows.count && setup->windows.items[at].from <= to);
+}
+
+u64 setup_same_selection_until(const struct setup *setup, u64 order)
+{
+    size_t at = setup_window_at(setup, order);
+    if (at == setup->windows.count)
+        return UINT64_MAX;
+    const struct time_window *window = &setup->windows.items[at];
+    return order < window->from ? window->from - 1 : window->to;
 }
 
 /* An empty list allows everything. */

@@ -30,6 +30,7 @@ struct setup {
     bool moment_is_time; /* it has a clock, and so have the side-band records */
     bool traces_kernel;
     bool follows_calls;              /* every branch is decoded, so there can be call stacks */
+    bool is_survey;                  /* short frames are only summed */
     u32 events;                      /* enum itrace_event: those that get a row */
     VEC(struct time_window) windows; /* the orders that are selected, sorted and apart; none for all */
 };
@@ -53,6 +54,8 @@ void setup_add_problems(const struct setup *setup, problem_list *problems);
 size_t setup_window_at(const struct setup *setup, u64 order);
 /* Whether any of the orders from `from` to `to` is selected. */
 bool setup_selects_time(const struct setup *setup, u64 from, u64 to);
+/* The last order that is in the same window as this one, or between the same two. */
+u64 setup_same_selection_until(const struct setup *setup, u64 order);
 bool setup_selects_cpu(const struct setup *setup, i32 cpu);
 /* `comm` is the thread's own name and `command` its process's. Either may match, or be NULL. */
 bool setup_selects_thread(const struct setup *setup, const struct thread *thread, const struct comm *comm,

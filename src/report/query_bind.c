@@ -1,5 +1,6 @@
 #include "report/query_bind.h"
 
+#include "base/duration.h"
 #include "report/database.h"
 #include "report/suggest.h"
 
@@ -64,12 +65,6 @@ static const char *skip_spaces(const char *text)
     return text + strspn(text, SPACES);
 }
 
-/* Whether the text is this word, but for spaces after it. */
-static bool is_word(const char *text, const char *word, size_t size)
-{
-    return strncmp(text, word, size) == 0 && !*skip_spaces(text + size);
-}
-
 bool query_read_integer(const char *text, i64 *number)
 {
     text = skip_spaces(text);
@@ -88,32 +83,6 @@ static bool read_real(const char *text, double *number)
     return strpbrk(text, DIGITS) && !*skip_spaces(end);
 }
 
-/* A whole number is ns. One with a point is seconds, as tables and perf show them, unless a unit follows. */
-static bool read_time(const char *text, i64 *ns)
-{
-    static const struct {
-        const char *name;
-        i64 ns;
-    } units[] = {{"ns", 1}, {"us", 1000}, {"\u00b5s", 1000}, {"ms", 1000000}, {"s", NS_PER_SECOND}};
-    size_t whole = strspn(text, DIGITS), size = whole;
-    if (text[size] == '.')
-        size += 1 + strspn(text + size + 1, DIGITS);
-    const char *unit = skip_spaces(text + size);
-    if (!*unit)
-        unit = size > whole ? "s" : "ns";
-    for (size_t i = 0; i < COUNT_OF(units) && whole; i++) {
-        if (!is_word(unit, units[i].name, strlen(units[i].name)))
-            continue;
-        i64 fraction = 0, place = units[i].ns;
-        for (size_t at = whole + 1; at < size; at++)
-            fraction += (text[at] - '0') * (place /= 10);
-        errno = 0;
-        return !__builtin_mul_overflow(strtoll(text, NULL, 10), units[i].ns, ns) && !errno &&
-               !__builtin_add_overflow(*ns, fraction, ns);
-    }
-    return false;
-}
-
 static bool read_date(const char *text, u64 *date_ns, struct error *error)
 {
     return date_take(&text, date_ns, error) &&
@@ -129,7 +98,7 @@ bool query_read_time(sqlite3 *database, const struct query_field *parameter, con
                      struct error *error)
 {
     if (!query_is_date(parameter, text))
-        return read_time(skip_spaces(text), ns) ||
+        return duration_read(text, ns) ||
                error_set(
                    error, "%s=%.200s: expected a time, such as 1500 (ns), 20us or 12.345678 (seconds)%s",
                    parameter->name, text,

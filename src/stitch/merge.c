@@ -20,13 +20,6 @@ static void look_up_owner(struct merger *merger, struct piece_slot *slot, const 
         known->comm_thread = ids_add_comm_thread(merger->ids, owner->thread, owner->command);
 }
 
-static u64 elapsed_before(const struct paired_piece *paired, struct sample_place place)
-{
-    const struct paired_run *run = &paired->runs.items[place.run];
-    bool follows_own_run = place.run && place.sample == run->first_sample && run[-1].owner == run->owner;
-    return follows_own_run ? run->time_ns - run[-1].time_ns : 0;
-}
-
 /* A step's sample may be in an earlier run, since a frame is handed over only when a later step needs it. */
 static void take_steps(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
                        struct sample_batch *batch)
@@ -44,11 +37,9 @@ static void take_steps(struct merger *merger, struct piece_slot *slot, const str
                                      .sample_id = paired_piece_sample_id(paired, step->place),
                                      .time_ns = at->time_ns,
                                      .order = at->order};
-        if (UNLIKELY(merger->setup->selection->follows_inlines))
-            placed.elapsed_ns = elapsed_before(paired, step->place);
         if (step->kind == STEP_PAIRED) {
             merger->progress.frames += step->paired.count;
-        } else {
+        } else if (step->kind != STEP_SUMS) {
             placed.tally = tally_since(step->tally, slot->stepped);
             slot->stepped = step->tally;
         }
@@ -185,7 +176,7 @@ size_t merge_runs(struct merger *merger, struct piece_slot *slot, struct heap_en
         /* Samples that get no row take memory too, until their slot is recycled. */
         if (++run == end)
             return work + WORK_OF_PIECE +
-                   (paired->row_of_sample.count ? paired->decoded.output.samples.count : 0);
+                   (paired->has_all_rows ? 0 : paired->decoded.output.samples.count);
         place.key = run->order;
     } while (work < most_work && heap_entry_less(place, limit));
     return work;

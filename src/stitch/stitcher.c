@@ -53,7 +53,7 @@ struct stitcher {
     struct merger merger;
     bool is_finished;
 
-    struct packed_frames *packed; /* for each piece */
+    struct packed_piece *packed; /* for each piece */
     struct spill *spill;          /* holds those and the threads' logs, until the calls have been read */
     bool has_read_calls;
     struct task closing_spill;
@@ -68,12 +68,15 @@ static bool waits_for_sampler(const struct piece_slot *slot)
 }
 
 /* `pairer` is its number in the era. */
-static void pair_slot(struct piece_slot *slot, unsigned pairer)
+static void pair_slot(struct piece_slot *slot, unsigned pairer, struct worker *worker)
 {
-    const struct setup *setup = &slot->stitcher->setup;
+    struct stitcher *stitcher = slot->stitcher;
+    const struct setup *setup = &stitcher->setup;
     pairer_pair(&slot->era->pairers[pairer], &slot->paired, setup);
-    slot->needs_paces =
-        slot->stitcher->finds_paces && paces_add_inner(&slot->era->pacers[pairer], &slot->paired, setup);
+    if (setup->is_survey && slot->paired.runs.count)
+        stitcher->packed[slot->piece->number].sums = packed_sums_write(
+            &slot->era->pairers[pairer].sums, slot->paired.runs.items->time_ns, &worker->packing, stitcher->spill);
+    slot->needs_paces = stitcher->finds_paces && paces_add_inner(&slot->era->pacers[pairer], &slot->paired, setup);
 }
 
 static void work_on_slot(struct task *task, unsigned worker_number)
@@ -87,7 +90,7 @@ static void work_on_slot(struct task *task, unsigned worker_number)
     decode_piece(&slot->paired.decoded, slot->piece, setup, slot->era->graph, &worker->workspace);
     /* The pool runs tasks in order, so each pairer gets its pieces in order. */
     if (!waits_for_sampler(slot))
-        pair_slot(slot, worker_number);
+        pair_slot(slot, worker_number, worker);
 
     slot->owners.count = slot->next_run = slot->next_step = slot->next_detail = 0;
     slot->stepped = (struct tally){0};
@@ -226,7 +229,7 @@ static void join_to_stream(struct stitcher *stitcher, struct piece_slot *slot)
     if (waits_for_sampler(slot)) {
         output->runs.items[0].cycles += mended.cycles;
         sampler_add_samples(&stream->sampler, &stitcher->setup, slot->era->graph, output);
-        pair_slot(slot, stitcher->eras.workers);
+        pair_slot(slot, stitcher->eras.workers, &stitcher->workers[0]);
     } else if (mended.edge) {
         recount_first_branch(stitcher, slot, &mended);
     }
@@ -325,7 +328,7 @@ bool stitcher_next_batch(struct stitcher *stitcher, struct sample_batch *batch)
 void stitcher_pack_frames(struct stitcher *stitcher, const struct sample_batch *batch, unsigned worker)
 {
     VEC_EACH (slot, &batch->finished)
-        stitcher->packed[(*slot)->piece->number] =
+        stitcher->packed[(*slot)->piece->number].frames =
             packed_frames_write(&(*slot)->paired, &stitcher->workers[worker].packing, stitcher->spill);
 }
 

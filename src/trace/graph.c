@@ -109,6 +109,14 @@ const struct function *graph_function_at(struct graph *graph, const struct regio
     return graph_function(graph, symbol_at(region, ip), ip);
 }
 
+size_t graph_function_count(struct graph *graph)
+{
+    pthread_mutex_lock(&graph->functions->lock);
+    size_t count = graph->functions->by_index.count;
+    pthread_mutex_unlock(&graph->functions->lock);
+    return count;
+}
+
 const struct function *graph_function_by_index(struct graph *graph, u32 index)
 {
     pthread_mutex_lock(&graph->functions->lock);

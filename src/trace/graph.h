@@ -38,4 +38,5 @@ size_t graph_edge_count(const struct graph *graph);
 /* `ip` counts only if the symbol has no name. */
 const struct function *graph_function(struct graph *graph, struct symbol *symbol, u64 ip);
 const struct function *graph_function_at(struct graph *graph, const struct region *region, u64 ip);
+size_t graph_function_count(struct graph *graph);
 const struct function *graph_function_by_index(struct graph *graph, u32 index);

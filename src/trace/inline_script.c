@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/vec.h"
+#include "image/naming.h"
 
 #include <string.h>
 
@@ -39,7 +40,7 @@ static void judge(void *object, void *context)
     struct verdict *verdict = object;
     const struct inline_filter *filter = context;
     for (size_t i = 0; i < filter->name_count && !verdict->is_wanted; i++)
-        verdict->is_wanted = inlines_is_named(verdict->symbol, filter->names[i]);
+        verdict->is_wanted = symbol_is_named(verdict->symbol, filter->names[i]);
 }
 
 /* The scope itself if it is wanted, or else the nearest around it that is; or NULL. */

@@ -2,6 +2,7 @@
  * function. */
 #include "image/inlines.h"
 #include "image/name_parts.h"
+#include "image/naming.h"
 #include "image/set.h"
 #include "image/source.h"
 
@@ -128,8 +129,8 @@ static void nests_as_addr2line_does(void **state)
         assert_null(scope);
     }
     assert_true(put && put->function == put && put->image == image && put->role == SYMBOL_PLAIN);
-    assert_true(inlines_is_named(put, "_ZN5space3box3putEi") && inlines_is_named(put, "box::put"));
-    assert_false(inlines_is_named(put, "box"));
+    assert_true(symbol_is_named(put, "_ZN5space3box3putEi") && symbol_is_named(put, "box::put"));
+    assert_false(symbol_is_named(put, "box"));
     VEC_FREE(&offsets);
 }
 

@@ -186,7 +186,7 @@ struct play {
     size_t piece_size; /* 0 to do without pairing */
     struct pairer pairer;
     struct paired_piece piece;
-    VEC(struct packed_frames) packed;
+    VEC(struct packed_piece) packed;
     size_t paired_frames;
 };
 
@@ -225,7 +225,7 @@ static void end_piece(struct play *play)
     play->piece.runs.items->first_id = play->last_id + 1 - output->samples.count;
     take_steps(play);
     packing_buffer buffer = {0};
-    VEC_PUSH(&play->packed, packed_frames_write(&play->piece, &buffer, play->spill));
+    VEC_PUSH(&play->packed, (struct packed_piece){.frames = packed_frames_write(&play->piece, &buffer, play->spill)});
     VEC_FREE(&buffer);
     output_clear(output);
 }

@@ -1,0 +1,95 @@
+#include "calls/chunk_groups.h"
+
+#include "calls/paired_piece.h"
+
+#include <string.h>
+
+enum { FIRST_SLOTS = 1 << 10 };
+
+static void resize_slots(struct chunk_groups *groups, size_t count)
+{
+    struct chunk_slot *old = groups->slots;
+    size_t old_count = groups->slot_count;
+    groups->slots = mem_zalloc(count, sizeof *old);
+    groups->slot_count = count;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].key)
+            *chunk_groups_slot(groups, old[i].key) = old[i];
+    free(old);
+}
+
+void chunk_groups_clear(struct chunk_groups *groups)
+{
+    groups->groups.count = groups->new_groups.count = groups->used_slots = 0;
+    if (groups->slots)
+        memset(groups->slots, 0, groups->slot_count * sizeof *groups->slots);
+    else
+        resize_slots(groups, FIRST_SLOTS);
+}
+
+void chunk_groups_free(struct chunk_groups *groups)
+{
+    VEC_FREE(&groups->groups);
+    VEC_FREE(&groups->new_groups);
+    free(groups->slots);
+}
+
+static u32 add_slot(struct chunk_groups *groups, u64 key, u32 group)
+{
+    if (2 * ++groups->used_slots > groups->slot_count)
+        resize_slots(groups, 2 * groups->slot_count);
+    *chunk_groups_slot(groups, key) = (struct chunk_slot){key, group};
+    return group;
+}
+
+u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group, u64 call_ns)
+{
+    u64 key = (uintptr_t)group | UINT64_C(1) << 63; /* which no child's key has */
+    const struct chunk_slot *slot = chunk_groups_slot(groups, key);
+    if (slot->key)
+        return slot->group;
+    u32 index = (u32)groups->groups.count;
+    if (!group->id)
+        VEC_PUSH(&groups->new_groups, index);
+    VEC_PUSH(&groups->groups,
+             (struct chunk_group){.group = group, .comm_thread = group->key.comm_thread, .first_call_ns = call_ns});
+    return add_slot(groups, key, index);
+}
+
+u32 chunk_groups_find_parent(struct chunk_groups *groups, struct call_group *group,
+                             const struct comm_thread *comm_thread)
+{
+    if (group && group->key.comm_thread == comm_thread)
+        return chunk_groups_find(groups, group, 0); /* its own frame has come before, and has given the time */
+    VEC_PUSH(&groups->groups, (struct chunk_group){.group = group, .comm_thread = comm_thread});
+    return (u32)groups->groups.count - 1;
+}
+
+u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths, u64 key, u64 call_ns)
+{
+    const struct chunk_group *parent = &groups->groups.items[(key >> 32) - 1];
+    struct call_group_key real = {parent->group, parent->comm_thread, packed_function_index((u32)key),
+                                  packed_kind((u32)key)};
+    return add_slot(groups, key, chunk_groups_find(groups, call_paths_group(paths, &real), call_ns));
+}
+
+void chunk_groups_number(const struct chunk_groups *groups, struct call_paths *paths)
+{
+    VEC_EACH (index, &groups->new_groups)
+        call_paths_number(paths, groups->groups.items[*index].group, groups->groups.items[*index].first_call_ns);
+}
+
+void chunk_groups_read_ids(struct chunk_groups *groups)
+{
+    VEC_EACH (own, &groups->groups) {
+        own->id = own->group ? own->group->id : 0;
+        own->first_call_ns = own->group ? own->group->first_call_ns : 0;
+    }
+}
+
+void chunk_groups_count(const struct chunk_groups *groups)
+{
+    VEC_EACH (own, &groups->groups)
+        if (own->totals.calls || own->totals.resumed_rows)
+            call_group_count(own->group, &own->totals);
+}

@@ -1,0 +1,39 @@
+/* What one thread keeps from piece to piece while it pairs (pairing.h). */
+#pragma once
+
+#include "calls/frame_sums.h"
+#include "calls/named_functions.h"
+#include "calls/paired_piece.h"
+
+/* A frame that has begun in this piece, and has neither ended nor been handed over. */
+struct open_frame {
+    struct frame_head head;
+    u32 index; /* in the piece's `frames` */
+    u32 sum;   /* in a survey: that of its call path */
+    u64 time_ns;
+    u64 children_ns;
+    struct tally tally;
+};
+
+/*
+ * Zero is a new one. It must get pieces of one graph, in the plan's order, since only the first of them that
+ * has an edge lists it as new.
+ */
+struct pairer {
+    VEC(u64) edge_counts;   /* by an edge's index: how often it was a sample */
+    struct frame_sums sums; /* in a survey: those of the last piece */
+    struct named_functions named;
+
+    /* These mean nothing between pieces. */
+    VEC(struct open_frame) open; /* the first stands for the top of the thread's stack */
+    VEC(u64) cycles;             /* by run: the piece's, up to and including its first sample */
+    struct bitset listed_runs;   /* those that the stitcher has to see */
+};
+
+void pairer_free(struct pairer *pairer);
+
+/* Before it gets samples of a graph that has so many edges. */
+void pairer_make_room(struct pairer *pairer, size_t edge_count);
+
+/* Counts one sample as `edge` that was counted as `old`. Only the sum over all pairers then makes sense. */
+void pairer_recount(struct pairer *pairer, const struct edge *old, const struct edge *edge);

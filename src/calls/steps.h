@@ -1,0 +1,44 @@
+/*
+ * Makes the steps of a piece, out of what pairing cannot settle. Before a step, every frame that is open in
+ * the piece is handed over to the thread's stack, so the table of rules always sees all live frames.
+ */
+#pragma once
+
+#include "calls/pairer.h"
+
+/* A sample, and the sums of the piece up to and including it. */
+struct piece_point {
+    struct sample_place place; /* its run is still the decoder's; see paired_piece_list_runs() */
+    u64 time_ns;
+    struct tally tally;
+};
+
+/* The pairing of one piece. */
+struct pairing {
+    struct paired_piece *piece;
+    struct pairer *pairer;
+    const struct setup *setup;
+    struct piece_point now;
+    struct sample_place last_step;
+    u32 handed_over; /* the frames before this one are in steps */
+    bool needs_step; /* for the next branch, whatever it is, since the thread's stack may be in any state */
+    /* The innermost frame may have inlined ones open, which the next branch may end. */
+    bool watches_inlines;
+    /* That of the last step, if it was steady (trace/inline_script.h). */
+    const struct inline_scope *steady_scope;
+};
+
+/* For a pairing that has only its pointers. */
+void steps_begin(struct pairing *pairing);
+
+/* Whether the next sample must come here, whatever it is. */
+static inline bool steps_want_next(const struct pairing *pairing)
+{
+    return pairing->needs_step || pairing->watches_inlines;
+}
+
+/* For the sample at `now`, which the plain rules have not settled. */
+void steps_take_sample(struct pairing *pairing, const struct edge *edge);
+
+/* Brings the thread's stack up to `now`, before something else may happen to it. */
+void steps_pause(struct pairing *pairing);

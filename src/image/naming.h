@@ -1,0 +1,7 @@
+/* Whether a name that a user has typed means a function. */
+#pragma once
+
+#include "image/types.h"
+
+/* By its raw name or that of an IFUNC that it implements, or see name_is_short_for(). Slow. */
+bool symbol_is_named(const struct symbol *symbol, const char *typed);
