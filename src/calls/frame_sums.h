@@ -15,8 +15,8 @@ struct frame_sum {
     u64 key; /* its parent, above its packed function and kind */
     struct tally tally;
     u64 elapsed_ns, children_ns, longest_ns;
-    u32 calls;
-    bool is_named; /* its frames are all stored, so it only stands as a parent */
+    u64 calls;
+    u64 threshold; /* a frame that reaches this is stored, and not added here */
     u64 last_call_ns, last_elapsed_ns; /* of the last call, as an example of them */
 };
 
@@ -25,7 +25,7 @@ struct frame_sums {
     VEC(struct frame_sum) sums; /* a parent comes before its children; index 0 is not used */
     u32 first;                  /* of the present tree */
     u32 *slots;                 /* a hash table of indexes, where those of earlier trees count as free */
-    unsigned shift;             /* 64 less the logarithm of its size */
+    size_t slot_mask;
     size_t largest_tree;        /* of the piece */
 };
 
@@ -47,13 +47,31 @@ static inline u64 frame_sum_key(u32 parent, u32 function_and_kind)
     return (u64)parent << 32 | function_and_kind;
 }
 
-static inline size_t frame_sums_slot(const struct frame_sums *sums, u64 key)
+/* The index of the sum with this key, which gets `threshold` if it is new. That spoils any finder. */
+u32 frame_sums_find(struct frame_sums *sums, u64 key, u64 threshold);
+
+/* What it takes to find most sums at once. */
+struct sum_finder {
+    struct frame_sum *sums;
+    const u32 *slots;
+    size_t slot_mask;
+};
+
+static inline struct sum_finder frame_sums_finder(const struct frame_sums *sums)
 {
-    return key * 0x9e3779b97f4a7c15 >> sums->shift;
+    return (struct sum_finder){sums->sums.items, sums->slots, sums->slot_mask};
 }
 
-/* The index of the sum with this key. If it is new, so are the sums' `count` and maybe their address. */
-u32 frame_sums_find(struct frame_sums *sums, u64 key);
+static inline u64 frame_sum_hash(u64 key)
+{
+    return key * 0x9e3779b97f4a7c15 >> 38;
+}
+
+/* The index of some sum, which is likely to be the one with this key if there is one. */
+static inline u32 sum_finder_guess(const struct sum_finder *finder, u64 key)
+{
+    return finder->slots[frame_sum_hash(key) & finder->slot_mask];
+}
 
 static inline void frame_sum_add(struct frame_sum *sum, u64 call_ns, u64 elapsed_ns, u64 children_ns,
                                  struct tally tally)

@@ -6,7 +6,6 @@ void pairer_free(struct pairer *pairer)
     frame_sums_free(&pairer->sums);
     named_functions_free(&pairer->named);
     VEC_FREE(&pairer->open);
-    VEC_FREE(&pairer->cycles);
     bitset_free(&pairer->listed_runs);
 }
 

@@ -5,14 +5,22 @@
 #include "calls/named_functions.h"
 #include "calls/paired_piece.h"
 
+/* A sample, and the sums of the piece up to and including it. */
+struct piece_point {
+    struct sample_place place; /* its run is still the decoder's; see paired_piece_list_runs() */
+    u64 time_ns;
+    struct tally tally;
+};
+
 /* A frame that has begun in this piece, and has neither ended nor been handed over. */
 struct open_frame {
     struct frame_head head;
-    u32 index; /* in the piece's `frames` */
-    u32 sum;   /* in a survey: that of its call path */
-    u64 time_ns;
+    struct piece_point entered;
     u64 children_ns;
-    struct tally tally;
+    u32 index; /* in the piece's `frames`, if it has a place there */
+    /* In a survey: the sum of its call path, and how long it must last to be stored instead. */
+    u32 sum;
+    u64 threshold;
 };
 
 /*
@@ -26,7 +34,6 @@ struct pairer {
 
     /* These mean nothing between pieces. */
     VEC(struct open_frame) open; /* the first stands for the top of the thread's stack */
-    VEC(u64) cycles;             /* by run: the piece's, up to and including its first sample */
     struct bitset listed_runs;   /* those that the stitcher has to see */
 };
 

@@ -2,25 +2,16 @@
 
 #include "calls/steps.h"
 
-#include <string.h>
-
 /*
  * Samples are taken a leg at a time, in two loops. The first has no branch that depends on the sample, and
- * leaves to the second only those that concern the stack.
+ * leaves to the second only the "stops": those that concern the stack.
  */
-enum { LONGEST_LEG = 1024 };
+enum { LONGEST_LEG = 256 };
 
-struct leg {
-    u32 first, count; /* of its samples */
-    u32 stop_count;
-    u64 uncounted; /* samples before the one in hand that are no branch, or are in a dropped run */
-
-    /* By a sample's place in the leg. */
-    u64 instructions[LONGEST_LEG]; /* of the piece, up to and including it */
-    u32 runs[LONGEST_LEG];
-    u32 unused_rows[LONGEST_LEG];
-
-    u16 stops[LONGEST_LEG]; /* the places of those that concern the stack */
+struct stop {
+    const struct edge *edge;
+    u64 sample;
+    u64 instructions; /* of the piece, up to and including it */
 };
 
 /* ---- Frames, for the plain rules ---- */
@@ -28,24 +19,24 @@ struct leg {
 /* What the second loop needs, in a copy that the compiler can keep in registers. */
 struct frames_at {
     struct pairing *pairing;
-    const struct leg *leg;
-    const struct run *runs;
-    const u64 *cycles;
-    u64 time_mask;        /* 0 if times are not shown */
-    u64 survey_threshold; /* 0 if it is no survey */
-    struct paired_frame *frames;
-    u32 frame_count;
+    const struct stop *stop;
     struct open_frame *top;
-    u32 at; /* the sample's place in the leg */
+    struct run_point run;
+    u64 uncounted;
+
+    struct paired_frame *frames; /* but in a survey */
+    u32 frame_count;
+
+    struct sum_finder sums; /* in a survey */
+    u64 timeless_mask;      /* all ones if its threshold is a number of instructions */
 };
 
 static ALWAYS_INLINE struct piece_point point_at(const struct frames_at *at)
 {
-    const struct leg *leg = at->leg;
-    u32 run = leg->runs[at->at], sample = leg->first + at->at;
-    return (struct piece_point){.place = {run, sample},
-                                .time_ns = at->runs[run].time_ns & at->time_mask,
-                                .tally = {sample + 1 - leg->uncounted, leg->instructions[at->at], at->cycles[run]}};
+    return (struct piece_point){
+        .place = {at->run.index, (u32)at->stop->sample},
+        .time_ns = at->run.time_ns,
+        .tally = {at->stop->sample - at->uncounted, at->stop->instructions, at->run.cycles}};
 }
 
 static ALWAYS_INLINE struct frame_head *head_at(void *frames, size_t depth)
@@ -53,33 +44,41 @@ static ALWAYS_INLINE struct frame_head *head_at(void *frames, size_t depth)
     return &(((struct frames_at *)frames)->top - depth)->head;
 }
 
-static ALWAYS_INLINE void push_frame(void *frames, const struct edge *edge, enum frame_kind kind, u64 return_ip)
+static ALWAYS_INLINE void open_frame(struct frames_at *at, const struct edge *edge, enum frame_kind kind,
+                                     u64 return_ip)
 {
-    struct frames_at *at = frames;
-    struct piece_point now = point_at(at);
     struct open_frame *open = ++at->top;
     open->head = (struct frame_head){
         .return_ip = return_ip, .function = edge->to_function_index, .kind = kind, .is_stub = edge->to_stub};
-    open->index = at->frame_count++;
-    open->time_ns = now.time_ns;
+    open->entered = point_at(at);
     open->children_ns = 0;
-    open->tally = now.tally;
-    at->frames[open->index].entered = now.place;
+}
+
+static ALWAYS_INLINE void close_frame(struct paired_piece *piece, struct paired_frame *frames, u32 frame_count,
+                                      struct open_frame *open, struct piece_point now)
+{
+    struct paired_frame *frame = &frames[open->index];
+    *frame = (struct paired_frame){.function_and_kind = pack_function_and_kind(open->head.function, open->head.kind),
+                                   .descendants = frame_count - open->index - 1,
+                                   .entered = open->entered.place,
+                                   .left = now.place,
+                                   .children_ns = open->children_ns,
+                                   .tally = tally_since(now.tally, open->entered.tally)};
+    piece->function_bits |= frame->function_and_kind;
+    open[-1].children_ns += now.time_ns - open->entered.time_ns;
+}
+
+static ALWAYS_INLINE void push_frame(void *frames, const struct edge *edge, enum frame_kind kind, u64 return_ip)
+{
+    struct frames_at *at = frames;
+    open_frame(at, edge, kind, return_ip);
+    at->top->index = at->frame_count++;
 }
 
 static ALWAYS_INLINE void pop_frame(void *frames)
 {
     struct frames_at *at = frames;
-    struct piece_point now = point_at(at);
-    const struct open_frame *open = at->top--;
-    struct paired_frame *frame = &at->frames[open->index];
-    frame->function_and_kind = pack_function_and_kind(open->head.function, open->head.kind);
-    at->pairing->piece->function_bits |= frame->function_and_kind;
-    frame->descendants = at->frame_count - open->index - 1;
-    frame->left = now.place;
-    frame->children_ns = open->children_ns;
-    frame->tally = tally_since(now.tally, open->tally);
-    at->top->children_ns += now.time_ns - open->time_ns;
+    close_frame(at->pairing->piece, at->frames, at->frame_count, at->top--, point_at(at));
 }
 
 static ALWAYS_INLINE void rename_frame(void *frames, const struct edge *edge)
@@ -92,28 +91,48 @@ static const struct frame_ops whole_ops = {
 
 /* ---- The same in a survey ---- */
 
-static u32 find_sum_slowly(struct pairing *pairing, u64 key)
+static NEVER_INLINE u32 find_sum_slowly(struct pairing *pairing, u64 key)
 {
     struct pairer *pairer = pairing->pairer;
-    u32 index = frame_sums_find(&pairer->sums, key);
-    if (UNLIKELY(pairing->setup->selection->survey.functions.count))
-        pairer->sums.sums.items[index].is_named =
-            named_functions_has(&pairer->named, pairing->setup, packed_function_index((u32)key));
-    return index;
+    const struct survey_options *survey = &pairing->setup->selection->survey;
+    bool is_named = UNLIKELY(survey->functions.count) &&
+                    named_functions_has(&pairer->named, pairing->setup, packed_function_index((u32)key));
+    return frame_sums_find(&pairer->sums, key, is_named ? 0 : survey->threshold);
 }
 
-static ALWAYS_INLINE void find_sum(const struct frames_at *at, u32 function_index, enum frame_kind kind)
+/* For the innermost frame. */
+static ALWAYS_INLINE void find_sum(struct frames_at *at, u32 function_index, enum frame_kind kind)
 {
-    const struct frame_sums *sums = &at->pairing->pairer->sums;
     u64 key = frame_sum_key(at->top[-1].sum, pack_function_and_kind(function_index, kind));
-    u32 index = sums->slots[frame_sums_slot(sums, key)];
-    at->top->sum = LIKELY(sums->sums.items[index].key == key) ? index : find_sum_slowly(at->pairing, key);
+    u32 index = sum_finder_guess(&at->sums, key);
+    if (UNLIKELY(at->sums.sums[index].key != key)) {
+        index = find_sum_slowly(at->pairing, key);
+        at->sums = frame_sums_finder(&at->pairing->pairer->sums);
+    }
+    at->top->sum = index;
+    at->top->threshold = at->sums.sums[index].threshold;
+}
+
+/* A frame gets its place in `frames` only when it or a descendant turns out to be stored. */
+static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame *open, const struct piece_point *now)
+{
+    struct paired_piece *piece = pairing->piece;
+    struct pairer *pairer = pairing->pairer;
+    for (struct open_frame *next = pairer->open.items + pairing->placed_depth + 1; next <= open; next++) {
+        next->index = (u32)piece->frames.count;
+        next->threshold = 0;
+        VEC_PUSH(&piece->frames, (struct paired_frame){0});
+    }
+    pairing->placed_depth = (size_t)(open - pairer->open.items) - 1;
+    bitset_add(&pairer->listed_runs, open->entered.place.run);
+    bitset_add(&pairer->listed_runs, now->place.run);
+    close_frame(piece, piece->frames.items, (u32)piece->frames.count, open, *now);
 }
 
 static ALWAYS_INLINE void push_surveyed(void *frames, const struct edge *edge, enum frame_kind kind,
                                         u64 return_ip)
 {
-    push_frame(frames, edge, kind, return_ip);
+    open_frame(frames, edge, kind, return_ip);
     /* A stub is about to be renamed, and until then has no children. */
     if (!edge->to_stub)
         find_sum(frames, edge->to_function_index, kind);
@@ -122,23 +141,19 @@ static ALWAYS_INLINE void push_surveyed(void *frames, const struct edge *edge, e
 static ALWAYS_INLINE void pop_surveyed(void *frames)
 {
     struct frames_at *at = frames;
-    const struct open_frame *open = at->top;
+    struct open_frame *open = at->top;
     if (UNLIKELY(open->head.is_stub))
         find_sum(at, open->head.function, open->head.kind);
-    struct frame_sum *sum = &at->pairing->pairer->sums.sums.items[open->sum];
-    struct piece_point now = point_at(at);
-    struct tally tally = tally_since(now.tally, open->tally);
-    u64 elapsed_ns = now.time_ns - open->time_ns;
-    if (UNLIKELY((at->time_mask ? elapsed_ns : tally.instructions) >= at->survey_threshold ||
-                 at->frame_count > open->index + 1 || sum->is_named)) {
-        bitset_add(&at->pairing->pairer->listed_runs, at->frames[open->index].entered.run);
-        bitset_add(&at->pairing->pairer->listed_runs, now.place.run);
-        pop_frame(frames);
+    at->top--;
+    struct tally tally = tally_since(point_at(at).tally, open->entered.tally);
+    u64 elapsed_ns = at->run.time_ns - open->entered.time_ns;
+    if (UNLIKELY(elapsed_ns + (tally.instructions & at->timeless_mask) >= open->threshold)) {
+        struct piece_point now = point_at(at);
+        store_frame(at->pairing, open, &now);
         return;
     }
-    frame_sum_add(sum, open->time_ns, elapsed_ns, open->children_ns, tally);
-    at->frame_count--;
-    (--at->top)->children_ns += elapsed_ns;
+    at->top->children_ns += elapsed_ns;
+    frame_sum_add(&at->sums.sums[open->sum], open->entered.time_ns, elapsed_ns, open->children_ns, tally);
 }
 
 static ALWAYS_INLINE void rename_surveyed(void *frames, const struct edge *edge)
@@ -153,97 +168,145 @@ static const struct frame_ops survey_ops = {
 
 /* ---- Legs ---- */
 
-/* The first loop. `leg->runs` has a 1 where a run begins, and gets each sample's run. */
-static void count_samples(struct pairing *pairing, struct leg *leg, u32 run)
+static NEVER_INLINE void note_new_edge(struct pairing *pairing, const struct edge *edge)
 {
-    struct paired_piece *piece = pairing->piece;
-    const struct trace_output *output = &piece->decoded.output;
-    const struct edge **samples = output->samples.items + leg->first;
-    u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
-    u32 *rows = piece->has_all_rows ? piece->rows.items + leg->first : leg->unused_rows;
-    u32 owner = output->runs.items[run].owner, stop_count = 0;
-    for (u32 at = 0, count = leg->count; at < count; at++) {
-        const struct edge *edge = samples[at];
-        u32 index = rows[at] = edge->index;
-        if (UNLIKELY(!counts[index]++))
-            VEC_PUSH(&piece->new_edges, (struct first_use){edge, owner});
-        leg->instructions[at] = instructions += edge->instructions;
-        leg->runs[at] = run += leg->runs[at];
-        leg->stops[stop_count] = (u16)at;
-        stop_count += (edge->effect | edge->needs_stack) != 0;
-    }
-    leg->stop_count = stop_count;
+    const struct run *run = &pairing->piece->decoded.output.runs.items[pairing->run.index];
+    VEC_PUSH(&pairing->piece->new_edges, (struct first_use){edge, run->owner});
 }
 
-/* Each sample of a leg begins at most one frame. */
-static ALWAYS_INLINE struct frames_at load_frames(struct pairing *pairing, const struct leg *leg)
+/*
+ * The first loop, for the samples from `first` to before `end`. Returns the end of their stops, and leaves
+ * there the last sample. `rows` may be NULL.
+ */
+static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 first, u64 end, struct stop *stop,
+                                                u32 *rows)
+{
+    const struct edge **samples = pairing->piece->decoded.output.samples.items;
+    u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
+#pragma GCC unroll 2
+    for (u64 sample = first; sample < end; sample++) {
+        const struct edge *edge = samples[sample];
+        u32 index = edge->index;
+        bool is_stop = edge->effect | edge->needs_stack;
+        instructions += edge->instructions;
+        if (rows)
+            rows[sample] = index;
+        *stop = (struct stop){edge, sample, instructions};
+        stop += is_stop;
+        if (UNLIKELY(++counts[index] == 1))
+            note_new_edge(pairing, edge);
+    }
+    *stop = (struct stop){NULL, end - 1, instructions};
+    return stop;
+}
+
+/* Moves on to the run that has this sample. */
+static ALWAYS_INLINE void reach_sample(struct run_point *point, const struct pairing *pairing, u64 sample)
+{
+    while (UNLIKELY(sample >= point->end)) {
+        const struct trace_output *output = &pairing->piece->decoded.output;
+        const struct run *run = &output->runs.items[++point->index];
+        point->end = output_run_end(output, point->index);
+        point->time_ns = pairing->setup->shows_time ? run->time_ns : 0;
+        point->cycles += run->cycles;
+    }
+}
+
+static void move_to(struct pairing *pairing, const struct stop *stop)
+{
+    reach_sample(&pairing->run, pairing, stop->sample);
+    pairing->now = point_at(&(struct frames_at){.stop = stop, .run = pairing->run, .uncounted = pairing->uncounted});
+}
+
+/* Leaves one sample to steps.c, and the next ones up to `end` for as long as it wants them. Returns the next. */
+static u64 take_unpaired(struct pairing *pairing, struct stop stop, u64 end)
+{
+    struct paired_piece *piece = pairing->piece;
+    for (;;) {
+        pairing->uncounted += stop.edge->effect == EFFECT_NOT_A_BRANCH;
+        move_to(pairing, &stop);
+        if (stop.edge->effect == EFFECT_NOT_A_BRANCH) {
+            bitset_add(&pairing->pairer->listed_runs, pairing->run.index);
+            paired_piece_note_event(piece, pairing->setup, (u32)stop.sample);
+        }
+        steps_take_sample(pairing, stop.edge);
+        if (++stop.sample == end || !steps_want_next(pairing))
+            return stop.sample;
+        stop.edge = piece->decoded.output.samples.items[stop.sample];
+        stop.instructions += stop.edge->instructions;
+    }
+}
+
+/* The second loop. Returns the first stop that the plain rules do not settle, or `end`. */
+static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, const struct stop *stop,
+                                                     const struct stop *end, const struct frame_ops *ops)
 {
     struct paired_piece *piece = pairing->piece;
     struct pairer *pairer = pairing->pairer;
-    VEC_RESERVE(&piece->frames, leg->count);
-    VEC_RESERVE(&pairer->open, leg->count);
-    return (struct frames_at){.pairing = pairing,
-                              .leg = leg,
-                              .runs = piece->decoded.output.runs.items,
-                              .cycles = pairer->cycles.items,
-                              .time_mask = pairing->setup->shows_time ? UINT64_MAX : 0,
-                              .survey_threshold = pairing->setup->selection->survey.threshold,
-                              .frames = piece->frames.items,
-                              .frame_count = (u32)piece->frames.count,
-                              .top = VEC_LAST(&pairer->open)};
+    bool is_survey = ops == &survey_ops;
+    /* Each stop begins at most one frame. */
+    VEC_RESERVE(&pairer->open, LONGEST_LEG);
+    if (!is_survey)
+        VEC_RESERVE(&piece->frames, LONGEST_LEG);
+    const struct open_frame *bottom = pairer->open.items;
+    struct frames_at at = {.pairing = pairing,
+                           .top = VEC_LAST(&pairer->open),
+                           .run = pairing->run,
+                           .uncounted = pairing->uncounted,
+                           .frames = piece->frames.items,
+                           .frame_count = (u32)piece->frames.count,
+                           .sums = frame_sums_finder(&pairer->sums),
+                           .timeless_mask = pairing->setup->shows_time ? 0 : UINT64_MAX};
+    for (at.stop = stop; at.stop < end; at.stop++) {
+        const struct edge *edge = at.stop->edge;
+        reach_sample(&at.run, pairing, at.stop->sample);
+        /* The sums of a stub's children would stay under the stub when it is renamed. */
+        if (UNLIKELY(edge->needs_stack) ||
+            (is_survey && edge->effect == EFFECT_CALL && UNLIKELY(at.top->head.is_stub)) ||
+            UNLIKELY(!plain_follow(ops, &at, at.top != bottom, edge)))
+            break;
+    }
+    pairer->open.count = (size_t)(at.top - bottom) + 1;
+    pairing->run = at.run;
+    if (!is_survey)
+        piece->frames.count = at.frame_count;
+    return at.stop;
 }
 
-static ALWAYS_INLINE void save_frames(const struct frames_at *at)
+/* Each has a function to itself, so that its loop has all the registers. */
+static NEVER_INLINE const struct stop *follow_in_survey(struct pairing *pairing, const struct stop *stop,
+                                                        const struct stop *end)
 {
-    struct pairing *pairing = at->pairing;
-    pairing->piece->frames.count = at->frame_count;
-    pairing->pairer->open.count = (size_t)(at->top - pairing->pairer->open.items) + 1;
-    pairing->now = point_at(at);
+    return follow_stops(pairing, stop, end, &survey_ops);
 }
 
-/* Leaves the sample at `now` to steps.c, and the next ones for as long as it wants them. Returns the next. */
-static u32 take_unpaired(struct pairing *pairing, struct leg *leg, u32 place)
+static NEVER_INLINE const struct stop *follow_in_whole(struct pairing *pairing, const struct stop *stop,
+                                                       const struct stop *end)
+{
+    return follow_stops(pairing, stop, end, &whole_ops);
+}
+
+static void pair_leg(struct pairing *pairing, u64 first, u64 end)
 {
     struct paired_piece *piece = pairing->piece;
-    do {
-        const struct edge *edge = piece->decoded.output.samples.items[leg->first + place];
-        if (edge->effect == EFFECT_NOT_A_BRANCH) {
-            leg->uncounted++;
-            bitset_add(&pairing->pairer->listed_runs, leg->runs[place]);
-            paired_piece_note_event(piece, pairing->setup, leg->first + place);
-        }
-        struct frames_at at = load_frames(pairing, leg);
-        at.at = place;
-        pairing->now = point_at(&at);
-        steps_take_sample(pairing, edge);
-    } while (++place < leg->count && steps_want_next(pairing));
-    return place;
-}
-
-/* The second loop. */
-static ALWAYS_INLINE void follow_stops(struct pairing *pairing, struct leg *leg, const struct frame_ops *ops)
-{
-    const struct edge **samples = pairing->piece->decoded.output.samples.items + leg->first;
-    const u16 *stop = leg->stops, *end = stop + leg->stop_count;
-    for (u32 next = steps_want_next(pairing) ? take_unpaired(pairing, leg, 0) : 0;;) {
-        while (stop < end && *stop < next)
-            stop++;
-        struct frames_at at = load_frames(pairing, leg);
-        const struct open_frame *bottom = pairing->pairer->open.items;
-        for (; stop < end; stop++) {
-            const struct edge *edge = samples[at.at = *stop];
-            /* The sums of a stub's children would stay under the stub when it is renamed. */
-            if (UNLIKELY(edge->needs_stack) ||
-                (ops == &survey_ops && UNLIKELY(at.top->head.is_stub & (edge->effect == EFFECT_CALL))) ||
-                UNLIKELY(!plain_follow(ops, &at, (size_t)(at.top - bottom), edge)))
-                break;
-        }
-        at.at = stop < end ? *stop : leg->count - 1;
-        save_frames(&at);
-        if (stop == end)
-            return;
-        next = take_unpaired(pairing, leg, *stop);
+    struct stop stops[LONGEST_LEG + 1];
+    u32 *rows = piece->has_all_rows ? piece->rows.items : NULL;
+    const struct stop *last = rows ? count_samples(pairing, first, end, stops, rows)
+                                   : count_samples(pairing, first, end, stops, NULL);
+    u64 next = first;
+    if (steps_want_next(pairing)) {
+        const struct edge *edge = piece->decoded.output.samples.items[first];
+        next = take_unpaired(pairing, (struct stop){edge, first, pairing->now.tally.instructions + edge->instructions},
+                             end);
     }
+    for (const struct stop *stop = stops;; next = take_unpaired(pairing, *stop, end)) {
+        while (stop < last && stop->sample < next)
+            stop++;
+        stop = (pairing->setup->is_survey ? follow_in_survey : follow_in_whole)(pairing, stop, last);
+        if (stop == last)
+            break;
+    }
+    move_to(pairing, last);
 }
 
 /* ---- Runs ---- */
@@ -252,26 +315,12 @@ static ALWAYS_INLINE void follow_stops(struct pairing *pairing, struct leg *leg,
 static void pair_samples(struct pairing *pairing, u32 run, u32 end_run)
 {
     const struct trace_output *output = &pairing->piece->decoded.output;
-    const struct run *runs = output->runs.items;
-    u64 *cycles = pairing->pairer->cycles.items, cycle_count = pairing->now.tally.cycles;
-    struct leg leg;
-    leg.first = runs[run].first;
-    leg.uncounted = leg.first - pairing->now.tally.branches;
-    cycles[run] = cycle_count += runs[run].cycles;
-    for (u32 end = output_run_end(output, end_run - 1); leg.first < end; leg.first += leg.count) {
-        u32 first_run = run;
-        leg.count = (u32)min_u64(end - leg.first, LONGEST_LEG);
-        memset(leg.runs, 0, leg.count * sizeof *leg.runs);
-        for (; run + 1 < end_run && runs[run + 1].first < leg.first + leg.count; run++) {
-            leg.runs[runs[run + 1].first - leg.first]++;
-            cycles[run + 1] = cycle_count += runs[run + 1].cycles;
-        }
-        count_samples(pairing, &leg, first_run);
-        if (pairing->setup->is_survey)
-            follow_stops(pairing, &leg, &survey_ops);
-        else
-            follow_stops(pairing, &leg, &whole_ops);
-    }
+    u64 first = output->runs.items[run].first, end = output_run_end(output, end_run - 1);
+    pairing->uncounted = first - 1 - pairing->now.tally.branches;
+    pairing->run = (struct run_point){.index = run - 1, .cycles = pairing->run.cycles};
+    reach_sample(&pairing->run, pairing, first);
+    for (; first < end; first += LONGEST_LEG)
+        pair_leg(pairing, first, min_u64(first + LONGEST_LEG, end));
     steps_pause(pairing);
 }
 
@@ -299,14 +348,14 @@ static void pair_runs(struct pairing *pairing)
     if (count && VEC_LAST(&output->runs)->first == output->samples.count && !VEC_LAST(&output->runs)->hole)
         count--;
     bitset_reset(listed, count);
-    VEC_RESERVE(&pairing->pairer->cycles, count);
     for (u32 first = 0, end; first < count; first = end) {
         end = end_of_spell(pairing, first, count);
         bitset_add(listed, first);
         const struct run *run = &output->runs.items[first];
         if (run->hole || run_is_dropped(decoded, pairing->setup, run))
             continue;
-        pair_samples(pairing, first, end);
+        if (run->first < output_run_end(output, end - 1))
+            pair_samples(pairing, first, end);
         for (u32 at = pairing->setup->is_survey ? end - 1 : first; at < end; at++)
             bitset_add(listed, at);
     }

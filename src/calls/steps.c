@@ -6,6 +6,7 @@
 static void begin_afresh(struct pairing *pairing)
 {
     struct pairer *pairer = pairing->pairer;
+    pairing->placed_depth = pairing->setup->is_survey ? 0 : SIZE_MAX;
     pairer->open.count = 0;
     VEC_PUSH(&pairer->open, (struct open_frame){.sum = frame_sums_begin_tree(&pairer->sums)});
 }
@@ -54,17 +55,21 @@ static void hand_over_sums(struct pairing *pairing)
 static void hand_over(struct pairing *pairing)
 {
     struct paired_piece *piece = pairing->piece;
-    const struct open_frame *open = pairing->pairer->open.items, *last = VEC_LAST(&pairing->pairer->open);
+    const struct open_frame *open = pairing->pairer->open.items;
+    size_t last = pairing->pairer->open.count - 1;
     hand_over_sums(pairing);
-    for (; open < last; open++) {
-        struct paired_frame *next = &piece->frames.items[open[1].index];
-        hand_over_paired(pairing, open[1].index, open->children_ns);
-        push_step(pairing, (struct stack_step){
-                               .kind = STEP_OPEN, .place = next->entered, .tally = open[1].tally, .open = open[1].head});
-        *next = (struct paired_frame){0};
-        pairing->handed_over++;
+    for (size_t depth = 1; depth <= last; depth++) {
+        bool has_place = depth <= pairing->placed_depth;
+        hand_over_paired(pairing, has_place ? open[depth].index : (u32)piece->frames.count,
+                         open[depth - 1].children_ns);
+        push_step(pairing, (struct stack_step){.kind = STEP_OPEN,
+                                               .place = open[depth].entered.place,
+                                               .tally = open[depth].entered.tally,
+                                               .open = open[depth].head});
+        if (has_place)
+            piece->frames.items[pairing->handed_over++] = (struct paired_frame){0};
     }
-    hand_over_paired(pairing, (u32)piece->frames.count, last->children_ns);
+    hand_over_paired(pairing, (u32)piece->frames.count, open[last].children_ns);
     begin_afresh(pairing);
 }
 

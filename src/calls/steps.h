@@ -6,11 +6,11 @@
 
 #include "calls/pairer.h"
 
-/* A sample, and the sums of the piece up to and including it. */
-struct piece_point {
-    struct sample_place place; /* its run is still the decoder's; see paired_piece_list_runs() */
-    u64 time_ns;
-    struct tally tally;
+/* One of the decoder's runs, and the cycles of the piece up to and including its first sample. */
+struct run_point {
+    u32 index;
+    u64 end; /* past its last sample */
+    u64 time_ns, cycles;
 };
 
 /* The pairing of one piece. */
@@ -19,7 +19,10 @@ struct pairing {
     struct pairer *pairer;
     const struct setup *setup;
     struct piece_point now;
+    struct run_point run; /* that of `now`, or a later one */
+    u64 uncounted;        /* a sample's index less the branches up to and including it, which wraps at first */
     struct sample_place last_step;
+    size_t placed_depth; /* how many of the open frames have a place in `frames`; SIZE_MAX for all */
     u32 handed_over; /* the frames before this one are in steps */
     bool needs_step; /* for the next branch, whatever it is, since the thread's stack may be in any state */
     /* The innermost frame may have inlined ones open, which the next branch may end. */

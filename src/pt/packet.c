@@ -52,10 +52,12 @@ static struct pt_packet cyc(const u8 *bytes, size_t size)
 
 static struct pt_packet with_ip(enum pt_packet_type type, const u8 *bytes, size_t size)
 {
+    enum { RESERVED = 9 };
+    static const u8 sizes[8] = {0, 2, 4, 6, 6, RESERVED, 8, RESERVED};
     unsigned form = bytes[0] >> 5;
-    if (pt_ip_size(form) == PT_IP_RESERVED)
+    if (sizes[form] == RESERVED)
         return bad_packet;
-    return with_detail(fixed(type, bytes, size, 1, pt_ip_size(form)), form, false);
+    return with_detail(fixed(type, bytes, size, 1, sizes[form]), form, false);
 }
 
 static struct pt_packet mode(const u8 *bytes, size_t size)

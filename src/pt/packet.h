@@ -68,15 +68,6 @@ struct pt_packet {
  */
 struct pt_packet pt_parse_packet(const u8 *bytes, size_t size, u8 *item_size);
 
-enum { PT_IP_RESERVED = 9 };
-
-/* How many bytes of address an IP form has, or PT_IP_RESERVED. */
-static inline unsigned pt_ip_size(unsigned form)
-{
-    static const u8 sizes[8] = {0, 2, 4, 6, 6, PT_IP_RESERVED, 8, PT_IP_RESERVED};
-    return sizes[form];
-}
-
 static inline bool pt_has_whole_ip(struct pt_packet packet)
 {
     return packet.detail == PT_IP_SIGN_EXTENDED || packet.detail == PT_IP_FULL;

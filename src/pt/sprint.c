@@ -10,193 +10,186 @@
 /* Of the packets here. So near the end of a piece, they are left to the ordinary reader. */
 enum { LONGEST_TIP = 9 };
 
-/* Below this the return stack neither wraps nor drops an address within a stride. */
+/* Up to this the return stack neither wraps nor drops an address within a stride. */
 enum { HIGHEST_TOP = RETURN_STACK_SIZE - STRIDE_MOST_PUSHES };
+
+/* A TNT has at most a stride for each bit and one more, and one may come before it for the sake of a run. */
+enum { MOST_EDGES_OF_A_PACKET = 8 * STRIDE_MOST_EDGES };
 
 /*
  * What changes with each packet, in a copy that the compiler can keep in registers. The decoder's own is out
- * of date between load() and save().
+ * of date until save().
  */
 struct runner {
     struct pt_decoder *decoder;
-    struct stride_table table;
     const u8 *at;
-    const struct block *block;
-    const struct edge **sample, **last_sample; /* the next, and the last at which a stride has room */
-    u64 top, bottom;                           /* of the return stack */
-    bool has_moved;
+    u64 key; /* of the block, and within a packet with what is left of that */
+    const struct edge **sample;
+    u64 top; /* of the return stack */
+
+    /* These stay as they are. */
+    const struct edge **last_sample; /* at which a packet is sure to have room */
+    u64 bottom;
+    struct stride *slots;
+    size_t byte_mask;
+    const u64 *bodies;
+};
+
+/* Why run() has stopped. */
+struct halt {
+    enum { HALT_BETWEEN_PACKETS, HALT_AT_NEW_STRIDE, HALT_WITHIN_PACKET } place;
+    u64 target; /* of the stride that was wanted */
 };
 
 static bool can_sprint(const struct pt_decoder *decoder)
 {
-    return is_followed(decoder) && !decoder->fup.async_type && !decoder->emulated.bits_left &&
-           !decoder->reader.item_size && decoder->last_ip.is_known;
+    return is_followed(decoder) && !decoder->fup.async_type && decoder->fup.next == FUP_INTERRUPT &&
+           decoder->place.has_moved && decoder->place.ip == decoder->place.block->key.start &&
+           !decoder->emulated.bits_left && !decoder->reader.item_size && decoder->last_ip.is_known;
 }
 
-static ALWAYS_INLINE void load(struct runner *runner, struct pt_decoder *decoder)
+static ALWAYS_INLINE struct runner load(struct pt_decoder *decoder)
 {
     struct trace_output *output = decoder->output;
-    VEC_RESERVE(&output->samples, STRIDE_MOST_EDGES);
-    *runner = (struct runner){.decoder = decoder,
-                              .table = decoder->cache->strides,
-                              .at = decoder->reader.bytes + decoder->reader.at,
-                              .block = decoder->place.block,
-                              .sample = output->samples.items + output->samples.count,
-                              .last_sample = output->samples.items + output->samples.capacity - STRIDE_MOST_EDGES,
-                              .top = decoder->returns.top,
-                              .bottom = decoder->returns.top - decoder->returns.depth};
+    const struct stride_table *table = &decoder->cache->strides;
+    VEC_RESERVE(&output->samples, MOST_EDGES_OF_A_PACKET);
+    return (struct runner){.decoder = decoder,
+                           .at = decoder->reader.bytes + decoder->reader.at,
+                           .key = stride_key(decoder->place.block, 0),
+                           .sample = output->samples.items + output->samples.count,
+                           .top = decoder->returns.top,
+                           .last_sample = output->samples.items + output->samples.capacity - MOST_EDGES_OF_A_PACKET,
+                           .bottom = decoder->returns.top - decoder->returns.depth,
+                           .slots = table->slots,
+                           .byte_mask = table->slot_mask * sizeof *table->slots,
+                           .bodies = table->bodies.items};
+}
+
+/* As much as the locator and a new run need. */
+static ALWAYS_INLINE void save_progress(const struct runner *runner)
+{
+    struct pt_decoder *decoder = runner->decoder;
+    decoder->reader.at = (size_t)(runner->at - decoder->reader.bytes);
+    decoder->output->samples.count = (size_t)(runner->sample - decoder->output->samples.items);
+    decoder->place.block = stride_key_block(runner->key);
 }
 
 static ALWAYS_INLINE void save(const struct runner *runner)
 {
     struct pt_decoder *decoder = runner->decoder;
-    decoder->reader.at = (size_t)(runner->at - decoder->reader.bytes);
-    decoder->output->samples.count = (size_t)(runner->sample - decoder->output->samples.items);
+    save_progress(runner);
+    decoder->place.ip = decoder->place.block->key.start;
     decoder->returns.top = (unsigned)runner->top;
     decoder->returns.depth = (unsigned)(runner->top - runner->bottom);
-    if (!runner->has_moved)
-        return;
-    decoder->place.block = runner->block;
-    decoder->place.ip = runner->block->key.start;
-    decoder->place.has_moved = true;
-    decoder->fup.next = FUP_INTERRUPT;
 }
 
 /* ---- Strides ---- */
 
-/* Whether other code has not come to be at its target. The decoder must be up to date. */
-static bool still_holds(struct pt_decoder *decoder, struct stride *stride)
+/* NULL if it has yet to be learnt, or if other code has come to be at its target. */
+static NEVER_INLINE const struct stride *find_slowly(struct pt_decoder *decoder, const u8 *at, u64 key, u64 target)
 {
-    if (stride_jump(&decoder->cache->strides, stride)->key.to_region != region_at(decoder, stride->target))
-        return false;
-    stride->generation = (u32)decoder->cache->jumps.generation;
-    return true;
-}
-
-/* NULL if it has yet to be learnt. */
-static ALWAYS_INLINE const struct stride *find(const struct runner *runner, unsigned lead, u64 target)
-{
-    struct stride *stride = strides_slot(&runner->table, stride_key(runner->block, lead), target);
-    if (UNLIKELY(!stride->key))
-        return NULL;
-    bool has_target = lead == STRIDE_TIP || lead & STRIDE_RETURN;
-    if (!has_target || LIKELY(stride->generation >= runner->decoder->cache->jumps.generation))
+    struct pt_cache *cache = decoder->cache;
+    struct stride *stride = strides_find(&cache->strides, key, target);
+    if (!stride || stride->generation >= cache->jumps.generation)
         return stride;
-    save(runner);
-    return still_holds(runner->decoder, stride) ? stride : NULL;
+    decoder->reader.at = (size_t)(at - decoder->reader.bytes);
+    if (stride_jump(&cache->strides, stride)->key.to_region != region_at(decoder, target))
+        return NULL;
+    stride->generation = (u32)cache->jumps.generation;
+    return stride;
 }
 
-static ALWAYS_INLINE bool has_room(const struct runner *runner)
+static ALWAYS_INLINE const struct stride *find(const struct runner *runner, u64 key)
 {
-    return runner->sample <= runner->last_sample && runner->top <= HIGHEST_TOP;
+    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, key, 0);
+    return LIKELY(stride->key == key) ? stride : find_slowly(runner->decoder, runner->at, key, 0);
+}
+
+static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, u64 target)
+{
+    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, target);
+    return LIKELY(stride->key == runner->key) && LIKELY(stride->target == target) &&
+                   LIKELY(stride->generation >= runner->decoder->cache->jumps.generation)
+               ? stride
+               : find_slowly(runner->decoder, runner->at, runner->key, target);
 }
 
 /* Copies the most that a stride can have, and counts what this one has, which spares two loops. */
 static ALWAYS_INLINE void take(struct runner *runner, const struct stride *stride)
 {
-    const u64 *body = runner->table.bodies.items + stride->body;
-    unsigned edge_count = stride->edge_count, push_count = stride->push_count;
-    runner->block = stride->to;
+    struct stride copy = *stride;
+    const u64 *body = runner->bodies + copy.body;
+    memcpy(runner->decoder->returns.addresses + runner->top, body + copy.edge_count,
+           STRIDE_MOST_PUSHES * sizeof *body);
     memcpy(runner->sample, body, STRIDE_MOST_EDGES * sizeof *body);
-    memcpy(runner->decoder->returns.addresses + runner->top, body + edge_count, STRIDE_MOST_PUSHES * sizeof *body);
-    runner->sample += edge_count;
-    runner->top += push_count;
-}
-
-static void learn(struct pt_decoder *decoder, const struct block *from, unsigned lead, u64 target)
-{
-    strides_learn(&decoder->cache->strides, &decoder->cache->jumps, from, lead, target,
-                  !decoder->settings->no_return_compression);
+    runner->key = copy.next;
+    runner->sample += copy.edge_count;
+    runner->top += copy.push_count;
 }
 
 /* ---- Packets. Each returns false if it leaves the rest of one to the ordinary walk. ---- */
 
-/* A packet that the ordinary walk is to finish, and the stride to learn from it. */
-struct unfinished {
-    unsigned lead;
-    u64 target;
-    bool is_new;
-};
-
-static void finish(struct pt_decoder *decoder, struct unfinished packet)
+static ALWAYS_INLINE bool stop(struct halt *halt, bool is_new, u64 target)
 {
-    const struct block *from = decoder->place.block;
-    bool begins_run = decoder->runs.is_stale;
-    unsigned bits = packet.lead & ~(unsigned)STRIDE_RETURN;
-    if (packet.lead == STRIDE_TIP)
-        flow_tip(decoder, packet.target);
-    else
-        flow_tnt(decoder, bits, 31 - (unsigned)__builtin_clz(bits));
-    if (packet.is_new)
-        learn(decoder, from, begins_run ? NO_BITS : packet.lead, begins_run ? 0 : packet.target);
+    *halt = (struct halt){is_new ? HALT_AT_NEW_STRIDE : HALT_WITHIN_PACKET, target};
+    return false;
 }
 
 /* The direct branches before a packet's own keep the earlier time, so a run begins after them. */
-static ALWAYS_INLINE bool begin_run(struct runner *runner, struct unfinished *packet)
+static ALWAYS_INLINE bool begin_run(struct runner *runner, struct halt *halt, u64 target)
 {
-    if (block_needs_no_packet(runner->block)) {
-        const struct stride *stride = find(runner, NO_BITS, 0);
-        packet->is_new = !stride;
-        if (UNLIKELY(!stride || stride->to == runner->block || !has_room(runner)))
-            return false;
-        take(runner, stride);
-        runner->has_moved = true;
-    }
-    if (UNLIKELY(runner->block->end == BLOCK_NO_CODE))
-        return false;
     struct pt_decoder *decoder = runner->decoder;
-    save(runner);
+    const struct stride *stride = find(runner, runner->key | NO_BITS);
+    if (UNLIKELY(!stride || !stride->next || runner->top > HIGHEST_TOP))
+        return stop(halt, !stride, target);
+    take(runner, stride);
+    save_progress(runner);
     runs_begin(decoder);
-    runner->block = decoder->place.block; /* the code may have been replaced by now */
+    runner->key = stride_key(decoder->place.block, 0); /* the code may have been replaced by now */
     return true;
 }
 
-static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct unfinished *packet)
+static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt)
 {
-    unsigned bits = packet->lead;
-    const struct stride *stride = find(runner, bits, 0);
-    for (;;) {
-        packet->is_new = !stride;
-        if (UNLIKELY(!stride || !has_room(runner)))
-            return false;
-        runner->top -= packet->lead >= STRIDE_RETURN;
-        take(runner, stride);
-        runner->has_moved = true;
-        if (!stride->bits_left)
-            return true;
-        unsigned mark = 1U << stride->bits_left;
-        packet->lead = bits = (bits & (mark - 1)) | mark;
-        if (UNLIKELY(!stride->ends_at_return || runner->top == runner->bottom))
-            return false;
-        packet->lead |= STRIDE_RETURN;
-        packet->target = runner->decoder->returns.addresses[runner->top - 1];
-        stride = find(runner, bits | STRIDE_RETURN, packet->target);
+    const struct stride *stride = find(runner, runner->key);
+    if (UNLIKELY(!stride) || UNLIKELY(runner->top > HIGHEST_TOP))
+        return stop(halt, !stride, 0);
+    for (take(runner, stride); (u8)runner->key; take(runner, stride)) {
+        if (UNLIKELY(!(runner->key & STRIDE_RETURN)) || UNLIKELY(runner->top == runner->bottom) ||
+            UNLIKELY(runner->top > HIGHEST_TOP))
+            return stop(halt, false, 0);
+        u64 target = runner->decoder->returns.addresses[runner->top - 1];
+        if (UNLIKELY(!(stride = find_with_target(runner, target))))
+            return stop(halt, true, target);
+        runner->top--;
     }
+    return true;
 }
 
-static ALWAYS_INLINE bool take_tip(struct runner *runner, struct unfinished *packet)
+static ALWAYS_INLINE bool take_tip(struct runner *runner, struct halt *halt, u64 target)
 {
     struct pt_decoder *decoder = runner->decoder;
-    const struct stride *stride = find(runner, STRIDE_TIP, packet->target);
-    packet->is_new = !stride;
-    if (UNLIKELY(!stride || !stride->edge_count || !has_room(runner)))
-        return false;
+    const struct stride *stride = find_with_target(runner, target);
+    if (UNLIKELY(!stride) || UNLIKELY(!stride->next) || UNLIKELY(runner->top > HIGHEST_TOP))
+        return stop(halt, !stride, target);
     runner->top -= stride->pops & (runner->top != runner->bottom);
     take(runner, stride);
-    runner->has_moved = true;
     recovery_note_tip(&decoder->recovery, (size_t)(runner->sample - decoder->output->samples.items) - 1);
     return true;
 }
 
-/* Goes past a TIP that has an address. */
-static ALWAYS_INLINE u64 read_tip(struct runner *runner)
+/* Goes past a TIP and sets `*target`, if it is one of the forms that programs use. */
+static ALWAYS_INLINE bool read_tip(struct runner *runner, u64 *target)
 {
-    unsigned form = *runner->at >> 5, size = pt_ip_size(form);
-    struct pt_packet packet = {.size = (u8)(size + 1),
-                               .detail = (u8)form,
-                               .payload = load_u64(runner->at + 1) & UINT64_MAX >> (64 - 8 * size)};
-    runner->at += packet.size;
-    return runner->decoder->last_ip.ip = pt_expand_ip(packet, runner->decoder->last_ip.ip);
+    u64 *last_ip = &runner->decoder->last_ip.ip, payload = load_u64(runner->at + 1);
+    unsigned form = *runner->at >> 5;
+    if ((*runner->at & 31) != PT_TIP_OPCODE || form - 1 >= PT_IP_SIGN_EXTENDED)
+        return false;
+    u64 kept = UINT64_MAX << 16 * form;
+    u64 high = form == PT_IP_SIGN_EXTENDED ? (u64)((i64)(payload << 16) >> 63) : *last_ip;
+    *target = *last_ip = (high & kept) | (payload & ~kept);
+    runner->at += 1 + 2 * form;
+    return true;
 }
 
 /* False if it is no CYC of up to two bytes, no MTC and no PAD. */
@@ -218,40 +211,53 @@ static ALWAYS_INLINE bool take_timing(struct runner *runner)
     return runner->at != at;
 }
 
-/* True if it has stopped within a packet. */
-static ALWAYS_INLINE bool run(struct runner *runner, const u8 *end, struct unfinished *packet)
+/* Returns the key of the stride that it has stopped at. */
+static NEVER_INLINE u64 run(struct pt_decoder *decoder, struct halt *halt)
 {
-    struct pt_decoder *decoder = runner->decoder;
-    while (runner->at < end) {
-        unsigned first = *runner->at;
-        if (!(first & 1) && first > 2) {
-            runner->at++;
-            *packet = (struct unfinished){.lead = first >> 1};
-            if ((decoder->runs.is_stale && !begin_run(runner, packet)) || !take_tnt(runner, packet))
-                return true;
-            decoder->recovery.follows_tnt = false;
-        } else if ((first & 31) == PT_TIP_OPCODE && pt_ip_size(first >> 5) - 1 < sizeof(u64)) {
-            *packet = (struct unfinished){.lead = STRIDE_TIP, .target = read_tip(runner)};
-            if (UNLIKELY(packet->target == NO_IP) || (decoder->runs.is_stale && !begin_run(runner, packet)) ||
-                !take_tip(runner, packet))
-                return true;
-        } else if (!take_timing(runner)) {
+    struct runner runner = load(decoder);
+    const u8 *end = decoder->reader.bytes + decoder->reader.size - min_u64(decoder->reader.size, LONGEST_TIP);
+    for (u64 target; runner.at < end && runner.sample <= runner.last_sample;) {
+        unsigned first = *runner.at;
+        if (!(first & 1) && LIKELY(first > 2)) {
+            runner.at++;
+            bool may_go = LIKELY(!decoder->runs.is_stale) || begin_run(&runner, halt, 0);
+            runner.key |= first >> 1;
+            if (UNLIKELY(!may_go || !take_tnt(&runner, halt)))
+                break;
+        } else if (read_tip(&runner, &target)) {
+            if (UNLIKELY((UNLIKELY(decoder->runs.is_stale) && !begin_run(&runner, halt, target)) ||
+                         !take_tip(&runner, halt, target)))
+                break;
+        } else if (!take_timing(&runner)) {
             break;
         }
     }
-    return false;
+    save(&runner);
+    return runner.key;
+}
+
+/* Has the ordinary walk do what is left of a packet. */
+static void finish_packet(struct pt_decoder *decoder, u64 key, struct halt halt)
+{
+    bool begins_run = decoder->runs.is_stale;
+    unsigned bits = (u8)key & ~(unsigned)STRIDE_RETURN;
+    if (bits == STRIDE_TIP)
+        flow_tip(decoder, halt.target);
+    else
+        flow_tnt(decoder, bits, 31 - (unsigned)__builtin_clz(bits));
+    if (halt.place == HALT_AT_NEW_STRIDE)
+        strides_learn(&decoder->cache->strides, &decoder->cache->jumps,
+                      begins_run ? stride_key(stride_key_block(key), NO_BITS) : key, begins_run ? 0 : halt.target,
+                      !decoder->settings->no_return_compression);
 }
 
 void sprint(struct pt_decoder *decoder)
 {
-    const struct pt_reader *reader = &decoder->reader;
-    for (bool is_within_packet = true; is_within_packet && can_sprint(decoder);) {
-        struct runner runner;
-        struct unfinished packet;
-        load(&runner, decoder);
-        is_within_packet = run(&runner, reader->bytes + reader->size - min_u64(reader->size, LONGEST_TIP), &packet);
-        save(&runner);
-        if (is_within_packet)
-            finish(decoder, packet);
+    while (can_sprint(decoder)) {
+        struct halt halt = {HALT_BETWEEN_PACKETS, 0};
+        u64 key = run(decoder, &halt);
+        if (halt.place == HALT_BETWEEN_PACKETS)
+            return;
+        finish_packet(decoder, key, halt);
     }
 }

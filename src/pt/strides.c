@@ -3,8 +3,8 @@
 #include <string.h>
 
 enum {
-    FIRST_SLOT_BITS = 10,
-    MOST_SLOT_BITS = 19, /* 16 MB */
+    FIRST_SLOTS = 1 << 10,
+    MOST_SLOTS = 1 << 19, /* 16 MB */
     MOST_BODY_WORDS = 1 << 20,
     LONGEST_BODY = STRIDE_MOST_EDGES + STRIDE_MOST_PUSHES,
     /* A full table is emptied only after this much trace, so that filling it never costs much. */
@@ -15,20 +15,39 @@ enum {
 
 /* ---- The table ---- */
 
-static size_t slot_count(const struct stride_table *table)
+static struct stride *home_of(const struct stride_table *table, u64 key, u64 target)
 {
-    return (size_t)1 << (64 - table->shift);
+    return strides_home(table->slots, table->slot_mask * sizeof(struct stride), key, target);
 }
 
-static void resize(struct stride_table *table, unsigned bits)
+/* The stride, or the free slot where it would be. */
+static struct stride *slot_for(const struct stride_table *table, u64 key, u64 target)
+{
+    struct stride *slot = home_of(table, key, target);
+    while (slot->key && (slot->key != key || slot->target != target))
+        slot = &table->slots[(size_t)(slot + 1 - table->slots) & table->slot_mask];
+    return slot;
+}
+
+struct stride *strides_find(const struct stride_table *table, u64 key, u64 target)
+{
+    struct stride *home = home_of(table, key, target), *slot = slot_for(table, key, target), found = *slot;
+    if (!found.key)
+        return NULL;
+    *slot = *home; /* there is no free slot between the two, so that one is still found */
+    *home = found;
+    return home;
+}
+
+static void resize(struct stride_table *table, size_t count)
 {
     struct stride *old = table->slots;
-    size_t old_count = old ? slot_count(table) : 0;
-    table->shift = 64 - bits;
-    table->slots = mem_zalloc_table(slot_count(table), sizeof *old);
+    size_t old_count = old ? table->slot_mask + 1 : 0;
+    table->slot_mask = count - 1;
+    table->slots = mem_zalloc_table(count, sizeof *old);
     for (size_t i = 0; i < old_count; i++)
         if (old[i].key)
-            *strides_slot(table, old[i].key, old[i].target) = old[i];
+            *slot_for(table, old[i].key, old[i].target) = old[i];
     free(old);
 }
 
@@ -45,7 +64,7 @@ void strides_prepare(struct stride_table *table, const struct pt_jump_cache *jum
     if (may_wrap || (table->is_full && table->bytes > BYTES_BEFORE_EMPTYING))
         strides_free(table);
     if (!table->slots)
-        resize(table, FIRST_SLOT_BITS);
+        resize(table, FIRST_SLOTS);
     table->is_full |= may_wrap;
     table->bytes += size;
 }
@@ -148,17 +167,16 @@ static void add_bits(struct draft *draft, struct pt_jump_cache *jumps, unsigned 
 
 static void store(struct stride_table *table, u64 key, u64 target, const struct draft *draft, u64 generation)
 {
-    struct stride *slot = strides_slot(table, key, target);
+    unsigned mark = 1U << draft->bits_left, rest = draft->bits_left ? (key & (mark - 1)) | mark : 0;
+    struct stride *slot = slot_for(table, key, target);
     table->count += !slot->key;
     *slot = (struct stride){.key = key,
                             .target = target,
-                            .to = draft->block,
+                            .next = stride_key(draft->block, rest | (draft->ends_at_return ? STRIDE_RETURN : 0)),
                             .generation = draft->leaves_region ? (u32)generation : FOR_EVER,
                             .body = (u32)table->bodies.count,
                             .edge_count = draft->edge_count,
                             .push_count = draft->push_count,
-                            .bits_left = draft->bits_left,
-                            .ends_at_return = draft->ends_at_return,
                             .pops = draft->pops};
     /* A body is always read at its longest. */
     VEC_RESERVE(&table->bodies, LONGEST_BODY);
@@ -167,28 +185,30 @@ static void store(struct stride_table *table, u64 key, u64 target, const struct 
     memcpy(body + draft->edge_count, draft->pushes, sizeof draft->pushes);
     table->bodies.count += draft->edge_count + draft->push_count;
 
-    bool is_crowded = 3 * table->count > slot_count(table);
-    unsigned bits = 64 - table->shift;
-    table->is_full = table->bodies.count >= MOST_BODY_WORDS || (is_crowded && bits == MOST_SLOT_BITS);
+    size_t slot_count = table->slot_mask + 1;
+    bool is_crowded = 3 * table->count > slot_count;
+    table->is_full = table->bodies.count >= MOST_BODY_WORDS || (is_crowded && slot_count == MOST_SLOTS);
     if (is_crowded && !table->is_full)
-        resize(table, bits + 1);
+        resize(table, 2 * slot_count);
 }
 
-void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, const struct block *from,
-                   unsigned lead, u64 target, bool compresses_returns)
+void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, u64 key, u64 target,
+                   bool compresses_returns)
 {
     if (table->is_full)
         return;
-    unsigned bits = lead & ~(unsigned)STRIDE_RETURN;
+    const struct block *from = stride_key_block(key);
+    unsigned lead = (u8)key, bits = lead & ~(unsigned)STRIDE_RETURN;
     struct draft draft = {.block = from, .bits_left = bits ? 31 - (unsigned)__builtin_clz(bits) : 0};
     if (lead & STRIDE_RETURN) {
         if (!add_jump(&draft, jumps, target, true))
             return;
         draft.bits_left--;
     }
-    /* One that does nothing is stored too, so that it is not tried again. */
-    if (lead == STRIDE_TIP ? !add_tip(&draft, jumps, target) : lead == NO_BITS && !add_direct_branches(&draft))
-        draft = (struct draft){.block = from};
+    bool is_possible = lead == STRIDE_TIP ? add_tip(&draft, jumps, target)
+                                          : lead != NO_BITS || (add_direct_branches(&draft) && !block_lacks_code(draft.block));
+    if (!is_possible)
+        draft = (struct draft){0}; /* it is stored all the same, so that it is not tried again */
     add_bits(&draft, jumps, bits, compresses_returns);
-    store(table, stride_key(from, lead), target, &draft, jumps->generation);
+    store(table, key, target, &draft, jumps->generation);
 }

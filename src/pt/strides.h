@@ -34,21 +34,21 @@ enum {
 struct stride {
     u64 key;    /* see stride_key(); 0 if the slot is free */
     u64 target; /* of its TIP or first return; else 0 */
-    const struct block *to;
+    /* The key of the block where it ends, with what it leaves of its TNT as the lead, or else with 0.
+     * It is 0 itself if the ordinary walk has to take a TIP, or to begin a run, from here. */
+    u64 next;
     /* In which its jump to the target was last checked. One that stays in its region holds for ever. */
     u32 generation;
-    u32 body : 20; /* where its edges are in `bodies`; the addresses that it pushes follow them */
-    u32 edge_count : 4, push_count : 3;
-    u32 bits_left : 3;      /* how many of the TNT's it has not taken */
-    u32 ends_at_return : 1; /* which takes the first of those */
-    u32 pops : 1;           /* its TIP is for a return whose call lies before the packet */
+    u32 push_count : 3;
+    u32 pops : 1; /* its TIP is for a return whose call lies before the packet */
+    u32 edge_count : 4;
+    u32 body : 24; /* where its edges are in `bodies`; the addresses that it pushes follow them */
 };
 
 /* Zero is a new one. */
 struct stride_table {
     struct stride *slots;
-    unsigned shift; /* 64 less the logarithm of their number */
-    size_t count;
+    size_t slot_mask, count;
     VEC(u64) bodies;
     bool is_full; /* it takes no more, for now */
     u64 bytes;    /* of trace since it was last emptied */
@@ -58,24 +58,29 @@ struct stride_table {
 void strides_prepare(struct stride_table *table, const struct pt_jump_cache *jumps, size_t size);
 void strides_free(struct stride_table *table);
 
-/* Just after the ordinary walk has gone this way. `lead` is one of the values above, or TNT bits. */
-void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, const struct block *from,
-                   unsigned lead, u64 target, bool compresses_returns);
+/* Just after the ordinary walk has gone this way. */
+void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, u64 key, u64 target,
+                   bool compresses_returns);
 
+/* `lead` is one of the values above, or TNT bits. */
 static inline u64 stride_key(const struct block *from, unsigned lead)
 {
     return (u64)(uintptr_t)from << 8 | lead;
 }
 
-/* The stride, or the free slot where it would be. */
-static ALWAYS_INLINE struct stride *strides_slot(const struct stride_table *table, u64 key, u64 target)
+static inline const struct block *stride_key_block(u64 key)
 {
-    u64 at = (key ^ target << 24) * 0x9e3779b97f4a7c15 >> table->shift;
-    struct stride *slot = &table->slots[at];
-    while (UNLIKELY(slot->key != key || slot->target != target) && slot->key)
-        slot = &table->slots[++at & UINT64_MAX >> table->shift];
-    return slot;
+    return (const struct block *)(uintptr_t)(key >> 8);
 }
+
+/* Where a stride is looked for first. It counts in bytes, which spares the hot loop a shift. */
+static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 key, u64 target)
+{
+    return (struct stride *)((u8 *)slots + ((key ^ target << 24) * 0x9e3779b97f4a7c15 >> 36 & byte_mask));
+}
+
+/* NULL if there is none. It is moved to its home. */
+struct stride *strides_find(const struct stride_table *table, u64 key, u64 target);
 
 /* The branch to the target, for a stride that has one. */
 static inline const struct edge *stride_jump(const struct stride_table *table, const struct stride *stride)
