@@ -212,12 +212,11 @@ static void group_sums(struct call_rows *rows, struct call_chunk *chunk, const s
     const struct packed_sums *packed = &rows->store.pieces[item->entry.piece].sums;
     const struct unpacker unpacker = unpacker_for(&packed->records);
     const u8 *bytes = chunk->bytes.items + item->bytes_at;
-    u32 root = chunk_groups_find_parent(&chunk->groups, item->group, item->entry.comm_thread);
-    VEC_RESERVE(&chunk->sum_groups, item->entry.count);
+    VEC_RESERVE(&chunk->sum_groups, item->entry.count + 1);
     u32 *group = chunk->sum_groups.items;
+    *group++ = chunk_groups_find_parent(&chunk->groups, item->group, item->entry.comm_thread);
     for (const u32 *end = group + item->entry.count; group < end; group++, bytes += unpacker.records.size) {
         u32 function_and_kind = (u32)unpack_field(&unpacker, bytes, SUM_FUNCTION_AND_KIND);
-        *group = root; /* where an `up` of 0 leads */
         u64 key = chunk_child_key(*(group - unpack_field(&unpacker, bytes, SUM_UP)), function_and_kind);
         const struct chunk_slot *slot = chunk_groups_slot(&chunk->groups, key);
         *group = slot->key ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key, item->time_ns);

@@ -1,53 +1,43 @@
 #include "calls/frame_sums.h"
 
-enum { LEAST_SLOTS = 4096, SLOTS_FOR_EACH_SUM = 8 };
+#include <string.h>
 
-/* Where the sum with this key is, or else would be. */
-static u32 *slot_for(const struct frame_sums *sums, u64 key)
+void frame_sums_begin_piece(struct frame_sums *sums)
 {
-    size_t at = frame_sum_hash(key) & sums->slot_mask;
-    while (sums->slots[at] >= sums->first && sums->sums.items[sums->slots[at]].key != key)
-        at = (at + 1) & sums->slot_mask;
-    return &sums->slots[at];
-}
-
-static void make_slots(struct frame_sums *sums, size_t sum_count)
-{
-    size_t count = LEAST_SLOTS;
-    while (count < SLOTS_FOR_EACH_SUM * sum_count)
-        count *= 2;
-    free(sums->slots);
-    sums->slots = mem_zalloc(count, sizeof *sums->slots);
-    sums->slot_mask = count - 1;
-    for (u32 index = sums->first; index < sums->sums.count; index++)
-        *slot_for(sums, sums->sums.items[index].key) = index;
-}
-
-void frame_sums_clear(struct frame_sums *sums)
-{
-    sums->sums.count = 0;
-    VEC_PUSH(&sums->sums, (struct frame_sum){.key = UINT64_MAX}); /* where a free slot leads */
-    sums->first = 1;
-    make_slots(sums, sums->largest_tree); /* the next piece is likely to be like the last */
-    sums->largest_tree = 0;
+    if (sums->sums)
+        memset(sums->sums, 0, (sums->end - sums->piece_start) * sizeof *sums->sums);
+    if (!sums->slots || sums->end > UINT32_MAX / 4) {
+        free(sums->slots);
+        sums->slots = mem_zalloc_table(SUM_SLOTS, sizeof *sums->slots);
+        sums->end = 1; /* so that no key is 0 */
+    }
+    sums->piece_start = sums->tree_start = sums->end;
 }
 
 void frame_sums_free(struct frame_sums *sums)
 {
-    VEC_FREE(&sums->sums);
     free(sums->slots);
+    free(sums->sums);
+    free(sums->keys);
 }
 
-u32 frame_sums_find(struct frame_sums *sums, u64 key, u64 threshold)
+void frame_sums_grow(struct frame_sums *sums, size_t least_capacity)
 {
-    u32 *slot = slot_for(sums, key);
-    if (*slot >= sums->first)
-        return *slot;
-    u32 index = *slot = (u32)sums->sums.count;
-    VEC_PUSH(&sums->sums, (struct frame_sum){.key = key, .threshold = threshold});
-    size_t size = sums->sums.count - sums->first;
-    sums->largest_tree = max_u64(sums->largest_tree, size);
-    if (SLOTS_FOR_EACH_SUM * size > sums->slot_mask + 1)
-        make_slots(sums, size);
-    return index;
+    struct frame_sum *old = sums->sums;
+    sums->capacity = 2 * least_capacity;
+    sums->keys = mem_resize(sums->keys, sums->capacity, sizeof *sums->keys);
+    sums->sums = mem_zalloc_table(sums->capacity, sizeof *old);
+    if (old)
+        memcpy(sums->sums, old, (sums->end - sums->piece_start) * sizeof *old);
+    free(old);
+}
+
+u32 frame_sums_begin_tree(struct frame_sums *sums)
+{
+    if (frame_sums_tree_size(sums)) { /* an empty one will do again */
+        frame_sums_reserve(sums, 1);
+        sums->tree_start = sums->end++;
+        sums->keys[sums->tree_start - sums->piece_start] = (u64)sums->tree_start << 32;
+    }
+    return sums->tree_start;
 }

@@ -5,82 +5,94 @@
  *
  *     f(); g(); f();  where f calls h      sums:  0: f, 2 calls      2: g, 1 call
  *                                                 1: h below 0, 2 calls
+ *
+ * A path whose slot another has taken simply gets a second sum, which spares the hot loop a branch that no
+ * processor can predict. Slots go by addresses alone, so the sums depend only on the piece.
  */
 #pragma once
 
 #include "base/vec.h"
 #include "calls/frame.h"
 
+/* One cache line. */
 struct frame_sum {
-    u64 key; /* its parent, above its packed function and kind */
+    u64 elapsed_ns;
     struct tally tally;
-    u64 elapsed_ns, children_ns, longest_ns;
-    u64 calls;
-    u64 threshold; /* a frame that reaches this is stored, and not added here */
-    u64 last_call_ns, last_elapsed_ns; /* of the last call, as an example of them */
+    u64 children_ns, longest_ns;
+    u64 last_call_ns; /* the last call is an example of them */
+    u32 last_elapsed_ns, calls;
 };
 
-/* Zero is a new one. It keeps its memory from one piece to the next. */
+struct sum_slot {
+    u64 key; /* the parent's number, above the packed function and kind */
+    u32 number;
+};
+
+enum { SUM_SLOTS = 1 << 13 };
+
+/*
+ * Zero is a new one. Sums are numbered on from piece to piece, and the frame around each tree has a number
+ * too, so that no slot has to be emptied.
+ */
 struct frame_sums {
-    VEC(struct frame_sum) sums; /* a parent comes before its children; index 0 is not used */
-    u32 first;                  /* of the present tree */
-    u32 *slots;                 /* a hash table of indexes, where those of earlier trees count as free */
-    size_t slot_mask;
-    size_t largest_tree;        /* of the piece */
+    struct sum_slot *slots;
+    struct frame_sum *sums; /* of the piece; a parent comes before its children, and unused ones are zero */
+    u64 *keys;              /* beside those */
+    size_t capacity;
+    u32 piece_start, tree_start, end; /* numbers; the second is that of the frame around the present tree */
 };
 
-/* As a parent, this and the index of a tree's first sum stand for the frame around the tree. */
-#define SUM_ROOT (UINT32_C(1) << 31)
-
-void frame_sums_clear(struct frame_sums *sums);
+void frame_sums_begin_piece(struct frame_sums *sums);
 void frame_sums_free(struct frame_sums *sums);
 
-/* Returns what stands as the parent of its outermost sums. */
-static inline u32 frame_sums_begin_tree(struct frame_sums *sums)
+void frame_sums_grow(struct frame_sums *sums, size_t least_capacity);
+
+/* Makes room for so many more, which may move them. */
+static inline void frame_sums_reserve(struct frame_sums *sums, size_t more)
 {
-    sums->first = (u32)sums->sums.count;
-    return SUM_ROOT | sums->first;
+    if (UNLIKELY(sums->end - sums->piece_start + more >= sums->capacity))
+        frame_sums_grow(sums, sums->end - sums->piece_start + more + 1);
 }
 
-static inline u64 frame_sum_key(u32 parent, u32 function_and_kind)
+static inline u32 frame_sums_tree_size(const struct frame_sums *sums)
 {
-    return (u64)parent << 32 | function_and_kind;
+    return sums->end - sums->tree_start - 1;
 }
 
-/* The index of the sum with this key, which gets `threshold` if it is new. That spoils any finder. */
-u32 frame_sums_find(struct frame_sums *sums, u64 key, u64 threshold);
+/* Returns the number of the frame around it, whose own sum stays empty. */
+u32 frame_sums_begin_tree(struct frame_sums *sums);
 
-/* What it takes to find most sums at once. */
-struct sum_finder {
-    struct frame_sum *sums;
-    const u32 *slots;
-    size_t slot_mask;
-};
-
-static inline struct sum_finder frame_sums_finder(const struct frame_sums *sums)
+/* Tells call paths apart, well enough to give them different slots. The frame around a tree has 0. */
+static inline u32 sum_path_hash(u32 parent_hash, u32 function_hash)
 {
-    return (struct sum_finder){sums->sums.items, sums->slots, sums->slot_mask};
+    return (parent_hash << 5 | parent_hash >> 27) + function_hash;
 }
 
-static inline u64 frame_sum_hash(u64 key)
+/* The number of a sum for that call path. There must be room for a new one. */
+static ALWAYS_INLINE u32 frame_sums_find(struct frame_sums *sums, u32 parent, u32 function_and_kind, u32 path_hash)
 {
-    return key * 0x9e3779b97f4a7c15 >> 38;
+    /* Slots come in pairs, and the one last used is first. */
+    struct sum_slot *pair = &sums->slots[path_hash % (SUM_SLOTS / 2) * 2];
+    u64 key = (u64)parent << 32 | function_and_kind;
+    size_t is_second = pair[0].key != key;
+    struct sum_slot found = pair[is_second];
+    u32 is_new = found.key != key, number = found.number + ((sums->end - found.number) & -is_new);
+    sums->keys[sums->end - sums->piece_start] = key;
+    sums->end += is_new;
+    pair[1] = pair[!is_second];
+    pair[0] = (struct sum_slot){key, number};
+    return number;
 }
 
-/* The index of some sum, which is likely to be the one with this key if there is one. */
-static inline u32 sum_finder_guess(const struct sum_finder *finder, u64 key)
+static ALWAYS_INLINE void frame_sums_add(const struct frame_sums *sums, u32 number, u64 call_ns, u64 elapsed_ns,
+                                         u64 children_ns, struct tally tally)
 {
-    return finder->slots[frame_sum_hash(key) & finder->slot_mask];
-}
-
-static inline void frame_sum_add(struct frame_sum *sum, u64 call_ns, u64 elapsed_ns, u64 children_ns,
-                                 struct tally tally)
-{
+    struct frame_sum *sum = &sums->sums[number - sums->piece_start];
     sum->calls++;
     tally_add(&sum->tally, tally);
     sum->elapsed_ns += elapsed_ns;
     sum->children_ns += children_ns;
     sum->longest_ns = max_u64(sum->longest_ns, elapsed_ns);
     sum->last_call_ns = call_ns;
-    sum->last_elapsed_ns = elapsed_ns;
+    sum->last_elapsed_ns = (u32)min_u64(elapsed_ns, UINT32_MAX);
 }

@@ -1,11 +1,11 @@
 #include "calls/packed_sums.h"
 
-static ALWAYS_INLINE void fields_of(const struct frame_sum *sum, u32 index, u64 base_ns,
+static ALWAYS_INLINE void fields_of(const struct frame_sums *sums, u32 index, u64 base_ns,
                                     u64 values[SUM_FIELD_COUNT])
 {
-    u32 parent = (u32)(sum->key >> 32);
-    values[SUM_FUNCTION_AND_KIND] = (u32)sum->key;
-    values[SUM_UP] = parent & SUM_ROOT ? 0 : index - parent;
+    const struct frame_sum *sum = &sums->sums[index];
+    values[SUM_FUNCTION_AND_KIND] = (u32)sums->keys[index];
+    values[SUM_UP] = sums->piece_start + index - (sums->keys[index] >> 32);
     values[SUM_CALLS] = sum->calls;
     values[SUM_ELAPSED] = sum->elapsed_ns;
     values[SUM_CHILDREN] = sum->children_ns;
@@ -20,21 +20,22 @@ static ALWAYS_INLINE void fields_of(const struct frame_sum *sum, u32 index, u64 
 struct packed_sums packed_sums_write(const struct frame_sums *sums, u64 base_ns, packing_buffer *buffer,
                                      struct spill *spill)
 {
-    if (sums->sums.count <= 1)
+    u32 count = sums->tree_start - sums->piece_start; /* the last tree is empty */
+    if (!count)
         return (struct packed_sums){0};
     u64 values[SUM_FIELD_COUNT], largest[SUM_FIELD_COUNT] = {0};
-    for (u32 index = 1; index < sums->sums.count; index++) {
-        fields_of(&sums->sums.items[index], index, base_ns, values);
+    for (u32 index = 0; index < count; index++) {
+        fields_of(sums, index, base_ns, values);
 #pragma GCC unroll 16
         for (size_t field = 0; field < SUM_FIELD_COUNT; field++)
             largest[field] |= values[field];
     }
     struct packed_records records = packed_records_for(largest, SUM_FIELD_COUNT);
-    size_t size = (sums->sums.count - 1) * records.size;
+    size_t size = (size_t)count * records.size;
     VEC_RESERVE(buffer, size + PACKED_SLACK);
     u8 *bytes = buffer->items;
-    for (u32 index = 1; index < sums->sums.count; index++, bytes += records.size) {
-        fields_of(&sums->sums.items[index], index, base_ns, values);
+    for (u32 index = 0; index < count; index++, bytes += records.size) {
+        fields_of(sums, index, base_ns, values);
         pack_record(&records, values, SUM_FIELD_COUNT, bytes);
     }
     records.offset = spill_append(spill, buffer->items, size);

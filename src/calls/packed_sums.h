@@ -7,7 +7,7 @@
 
 enum sum_field {
     SUM_FUNCTION_AND_KIND,
-    SUM_UP, /* its index less its parent's; 0 for an outermost one */
+    SUM_UP, /* its index less its parent's, which may be the frame around its tree */
     SUM_CALLS,
     SUM_ELAPSED,
     SUM_CHILDREN,
@@ -21,7 +21,7 @@ enum sum_field {
 };
 
 struct packed_sums {
-    struct packed_records records; /* index 0 is left out */
+    struct packed_records records;
     u64 base_ns;
 };
 

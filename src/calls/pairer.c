@@ -4,7 +4,6 @@ void pairer_free(struct pairer *pairer)
 {
     VEC_FREE(&pairer->edge_counts);
     frame_sums_free(&pairer->sums);
-    named_functions_free(&pairer->named);
     VEC_FREE(&pairer->open);
     bitset_free(&pairer->listed_runs);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "calls/frame_sums.h"
-#include "calls/named_functions.h"
 #include "calls/paired_piece.h"
 
 /* A sample, and the sums of the piece up to and including it. */
@@ -18,9 +17,9 @@ struct open_frame {
     struct piece_point entered;
     u64 children_ns;
     u32 index; /* in the piece's `frames`, if it has a place there */
-    /* In a survey: the sum of its call path, and how long it must last to be stored instead. */
-    u32 sum;
-    u64 threshold;
+    /* The rest is for a survey. */
+    u32 sum, path_hash; /* of its call path */
+    bool is_stored;     /* however short it is */
 };
 
 /*
@@ -30,7 +29,6 @@ struct open_frame {
 struct pairer {
     VEC(u64) edge_counts;   /* by an edge's index: how often it was a sample */
     struct frame_sums sums; /* in a survey: those of the last piece */
-    struct named_functions named;
 
     /* These mean nothing between pieces. */
     VEC(struct open_frame) open; /* the first stands for the top of the thread's stack */

@@ -27,8 +27,9 @@ struct frames_at {
     struct paired_frame *frames; /* but in a survey */
     u32 frame_count;
 
-    struct sum_finder sums; /* in a survey */
-    u64 timeless_mask;      /* all ones if its threshold is a number of instructions */
+    struct frame_sums sums; /* in a survey */
+    u64 threshold;
+    u64 timeless_mask; /* all ones if that is a number of instructions */
 };
 
 static ALWAYS_INLINE struct piece_point point_at(const struct frames_at *at)
@@ -91,26 +92,16 @@ static const struct frame_ops whole_ops = {
 
 /* ---- The same in a survey ---- */
 
-static NEVER_INLINE u32 find_sum_slowly(struct pairing *pairing, u64 key)
+/* For the innermost frame, which this edge has just begun or renamed. */
+static ALWAYS_INLINE void name_path(struct frames_at *at, const struct edge *edge, enum frame_kind kind)
 {
-    struct pairer *pairer = pairing->pairer;
-    const struct survey_options *survey = &pairing->setup->selection->survey;
-    bool is_named = UNLIKELY(survey->functions.count) &&
-                    named_functions_has(&pairer->named, pairing->setup, packed_function_index((u32)key));
-    return frame_sums_find(&pairer->sums, key, is_named ? 0 : survey->threshold);
-}
-
-/* For the innermost frame. */
-static ALWAYS_INLINE void find_sum(struct frames_at *at, u32 function_index, enum frame_kind kind)
-{
-    u64 key = frame_sum_key(at->top[-1].sum, pack_function_and_kind(function_index, kind));
-    u32 index = sum_finder_guess(&at->sums, key);
-    if (UNLIKELY(at->sums.sums[index].key != key)) {
-        index = find_sum_slowly(at->pairing, key);
-        at->sums = frame_sums_finder(&at->pairing->pairer->sums);
-    }
-    at->top->sum = index;
-    at->top->threshold = at->sums.sums[index].threshold;
+    struct open_frame *open = at->top;
+    open->is_stored = edge->to_named;
+    open->path_hash = sum_path_hash(open[-1].path_hash, edge->to_function_hash);
+    /* A stub is about to be renamed, and until then has no children. */
+    if (!edge->to_stub)
+        open->sum = frame_sums_find(&at->sums, open[-1].sum, pack_function_and_kind(edge->to_function_index, kind),
+                                    open->path_hash);
 }
 
 /* A frame gets its place in `frames` only when it or a descendant turns out to be stored. */
@@ -120,7 +111,7 @@ static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame 
     struct pairer *pairer = pairing->pairer;
     for (struct open_frame *next = pairer->open.items + pairing->placed_depth + 1; next <= open; next++) {
         next->index = (u32)piece->frames.count;
-        next->threshold = 0;
+        next->is_stored = true;
         VEC_PUSH(&piece->frames, (struct paired_frame){0});
     }
     pairing->placed_depth = (size_t)(open - pairer->open.items) - 1;
@@ -133,9 +124,7 @@ static ALWAYS_INLINE void push_surveyed(void *frames, const struct edge *edge, e
                                         u64 return_ip)
 {
     open_frame(frames, edge, kind, return_ip);
-    /* A stub is about to be renamed, and until then has no children. */
-    if (!edge->to_stub)
-        find_sum(frames, edge->to_function_index, kind);
+    name_path(frames, edge, kind);
 }
 
 static ALWAYS_INLINE void pop_surveyed(void *frames)
@@ -143,24 +132,23 @@ static ALWAYS_INLINE void pop_surveyed(void *frames)
     struct frames_at *at = frames;
     struct open_frame *open = at->top;
     if (UNLIKELY(open->head.is_stub))
-        find_sum(at, open->head.function, open->head.kind);
+        open->sum = frame_sums_find(&at->sums, open[-1].sum, pack_function_and_kind(open->head.function, open->head.kind), open->path_hash);
     at->top--;
     struct tally tally = tally_since(point_at(at).tally, open->entered.tally);
     u64 elapsed_ns = at->run.time_ns - open->entered.time_ns;
-    if (UNLIKELY(elapsed_ns + (tally.instructions & at->timeless_mask) >= open->threshold)) {
+    if (UNLIKELY(elapsed_ns + (tally.instructions & at->timeless_mask) >= at->threshold) || UNLIKELY(open->is_stored)) {
         struct piece_point now = point_at(at);
         store_frame(at->pairing, open, &now);
         return;
     }
     at->top->children_ns += elapsed_ns;
-    frame_sum_add(&at->sums.sums[open->sum], open->entered.time_ns, elapsed_ns, open->children_ns, tally);
+    frame_sums_add(&at->sums, open->sum, open->entered.time_ns, elapsed_ns, open->children_ns, tally);
 }
 
 static ALWAYS_INLINE void rename_surveyed(void *frames, const struct edge *edge)
 {
     rename_frame(frames, edge);
-    if (!edge->to_stub)
-        find_sum(frames, edge->to_function_index, head_at(frames, 0)->kind);
+    name_path(frames, edge, head_at(frames, 0)->kind);
 }
 
 static const struct frame_ops survey_ops = {
@@ -246,7 +234,9 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
     bool is_survey = ops == &survey_ops;
     /* Each stop begins at most one frame. */
     VEC_RESERVE(&pairer->open, LONGEST_LEG);
-    if (!is_survey)
+    if (is_survey)
+        frame_sums_reserve(&pairer->sums, LONGEST_LEG + 1);
+    else
         VEC_RESERVE(&piece->frames, LONGEST_LEG);
     const struct open_frame *bottom = pairer->open.items;
     struct frames_at at = {.pairing = pairing,
@@ -255,7 +245,8 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
                            .uncounted = pairing->uncounted,
                            .frames = piece->frames.items,
                            .frame_count = (u32)piece->frames.count,
-                           .sums = frame_sums_finder(&pairer->sums),
+                           .sums = pairer->sums,
+.threshold = pairing->setup->selection->survey.threshold,
                            .timeless_mask = pairing->setup->shows_time ? 0 : UINT64_MAX};
     for (at.stop = stop; at.stop < end; at.stop++) {
         const struct edge *edge = at.stop->edge;
@@ -268,7 +259,9 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
     }
     pairer->open.count = (size_t)(at.top - bottom) + 1;
     pairing->run = at.run;
-    if (!is_survey)
+    if (is_survey)
+        pairer->sums.end = at.sums.end;
+    else
         piece->frames.count = at.frame_count;
     return at.stop;
 }

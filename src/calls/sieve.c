@@ -1,7 +1,5 @@
 #include "calls/sieve.h"
 
-#include "calls/named_functions.h"
-
 struct ancestor {
     u64 place, last_descendant;
     u32 function;
@@ -11,7 +9,6 @@ struct sifting {
     struct sieve *sieve;
     const struct frame_store *store;
     const struct setup *setup;
-    struct named_functions named;
     packing_buffer bytes;
     VEC(struct ancestor) ancestors; /* of the entry in hand, outermost first */
     struct bitset continued;        /* the places of rows that another continues; whole after one pass */
@@ -73,7 +70,8 @@ static void sift_resumed(struct sifting *sifting, const struct frame *frame, u64
 static void sift_frame(struct sifting *sifting, const struct frame *frame, u64 place)
 {
     if (is_long(sifting->setup, frame->elapsed_ns, frame->tally.instructions) ||
-        named_functions_has(&sifting->named, sifting->setup, frame->function))
+        (sifting->setup->selection->survey.functions.count &&
+ graph_function_by_index(sifting->setup->graph, frame->function)->is_named))
         keep(sifting, place, frame->function);
     if (frame->resumption)
         sift_resumed(sifting, frame, place);
@@ -113,7 +111,6 @@ void sieve_make(struct sieve *sieve, const struct frame_store *store, const stru
     while (sifting.has_resumptions && sifting.has_changed)
         sift_once(&sifting);
     sieve->count = bitset_count(&sieve->places);
-    named_functions_free(&sifting.named);
     VEC_FREE(&sifting.bytes);
     VEC_FREE(&sifting.ancestors);
     bitset_free(&sifting.continued);

@@ -6,16 +6,17 @@
 static void begin_afresh(struct pairing *pairing)
 {
     struct pairer *pairer = pairing->pairer;
+    u32 sum = pairing->setup->is_survey ? frame_sums_begin_tree(&pairer->sums) : 0;
     pairing->placed_depth = pairing->setup->is_survey ? 0 : SIZE_MAX;
     pairer->open.count = 0;
-    VEC_PUSH(&pairer->open, (struct open_frame){.sum = frame_sums_begin_tree(&pairer->sums)});
+    VEC_PUSH(&pairer->open, (struct open_frame){.sum = sum});
 }
 
 void steps_begin(struct pairing *pairing)
 {
     pairing->needs_step = true;
     if (pairing->setup->is_survey)
-        frame_sums_clear(&pairing->pairer->sums);
+        frame_sums_begin_piece(&pairing->pairer->sums);
     begin_afresh(pairing);
 }
 
@@ -44,11 +45,11 @@ static void hand_over_paired(struct pairing *pairing, u32 end, u64 elapsed_ns)
 static void hand_over_sums(struct pairing *pairing)
 {
     const struct frame_sums *sums = &pairing->pairer->sums;
-    u32 count = (u32)sums->sums.count - sums->first;
+    u32 count = pairing->setup->is_survey ? frame_sums_tree_size(sums) : 0;
     if (count)
         push_step(pairing, (struct stack_step){.kind = STEP_SUMS,
                                                .place = pairing->last_step,
-                                               .paired = {.first = sums->first - 1, .count = count}});
+                                               .paired = {.first = sums->tree_start + 1 - sums->piece_start, .count = count}});
 }
 
 /* In order of entry: each open frame, and between those the subtrees that have ended. */

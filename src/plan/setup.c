@@ -62,6 +62,8 @@ void setup_init(struct setup *setup, const struct recording *recording, struct t
     setup->events = events_of(setup);
     if (graph && setup->follows_calls && selection->follows_inlines)
         graph_follow_inlines(graph, selection->inline_names.items, selection->inline_names.count);
+    if (graph)
+        graph_name_functions(graph, selection->survey.functions.items, selection->survey.functions.count);
     if (setup->format && setup->format->make_settings)
         setup->format_settings = setup->format->make_settings(&(struct decoder_options){
             .recording = recording, .depth = setup->depth, .guest_offsets = &setup->guest_offsets});

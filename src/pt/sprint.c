@@ -99,15 +99,16 @@ static NEVER_INLINE const struct stride *find_slowly(struct pt_decoder *decoder,
     return stride;
 }
 
-static ALWAYS_INLINE const struct stride *find(const struct runner *runner, u64 key)
+static ALWAYS_INLINE const struct stride *find(const struct runner *runner, unsigned lead)
 {
-    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, key, 0);
+    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, 0);
+    u64 key = runner->key | stride_key(NULL, lead);
     return LIKELY(stride->key == key) ? stride : find_slowly(runner->decoder, runner->at, key, 0);
 }
 
-static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, u64 target)
+static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, unsigned lead, u64 target)
 {
-    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, target);
+    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, target);
     return LIKELY(stride->key == runner->key) && LIKELY(stride->target == target) &&
                    LIKELY(stride->generation >= runner->decoder->cache->jumps.generation)
                ? stride
@@ -139,7 +140,7 @@ static ALWAYS_INLINE bool stop(struct halt *halt, bool is_new, u64 target)
 static ALWAYS_INLINE bool begin_run(struct runner *runner, struct halt *halt, u64 target)
 {
     struct pt_decoder *decoder = runner->decoder;
-    const struct stride *stride = find(runner, runner->key | NO_BITS);
+    const struct stride *stride = find(runner, NO_BITS);
     if (UNLIKELY(!stride || !stride->next || runner->top > HIGHEST_TOP))
         return stop(halt, !stride, target);
     take(runner, stride);
@@ -149,17 +150,20 @@ static ALWAYS_INLINE bool begin_run(struct runner *runner, struct halt *halt, u6
     return true;
 }
 
-static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt)
+static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt, unsigned lead)
 {
-    const struct stride *stride = find(runner, runner->key);
-    if (UNLIKELY(!stride) || UNLIKELY(runner->top > HIGHEST_TOP))
-        return stop(halt, !stride, 0);
-    for (take(runner, stride); (u8)runner->key; take(runner, stride)) {
-        if (UNLIKELY(!(runner->key & STRIDE_RETURN)) || UNLIKELY(runner->top == runner->bottom) ||
+    const struct stride *stride;
+    if ((UNLIKELY(runner->decoder->runs.is_stale) && !begin_run(runner, halt, 0)) ||
+        ((UNLIKELY(!(stride = find(runner, lead))) || UNLIKELY(runner->top > HIGHEST_TOP)) && !stop(halt, !stride, 0))) {
+        runner->key |= stride_key(NULL, lead);
+        return false;
+    }
+    for (take(runner, stride); (lead = stride_key_lead(runner->key)); take(runner, stride)) {
+        if (UNLIKELY(!(lead & STRIDE_RETURN)) || UNLIKELY(runner->top == runner->bottom) ||
             UNLIKELY(runner->top > HIGHEST_TOP))
             return stop(halt, false, 0);
         u64 target = runner->decoder->returns.addresses[runner->top - 1];
-        if (UNLIKELY(!(stride = find_with_target(runner, target))))
+        if (UNLIKELY(!(stride = find_with_target(runner, lead, target))))
             return stop(halt, true, target);
         runner->top--;
     }
@@ -169,7 +173,9 @@ static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt)
 static ALWAYS_INLINE bool take_tip(struct runner *runner, struct halt *halt, u64 target)
 {
     struct pt_decoder *decoder = runner->decoder;
-    const struct stride *stride = find_with_target(runner, target);
+    if (UNLIKELY(decoder->runs.is_stale) && !begin_run(runner, halt, target))
+        return false;
+    const struct stride *stride = find_with_target(runner, STRIDE_TIP, target);
     if (UNLIKELY(!stride) || UNLIKELY(!stride->next) || UNLIKELY(runner->top > HIGHEST_TOP))
         return stop(halt, !stride, target);
     runner->top -= stride->pops & (runner->top != runner->bottom);
@@ -220,13 +226,10 @@ static NEVER_INLINE u64 run(struct pt_decoder *decoder, struct halt *halt)
         unsigned first = *runner.at;
         if (!(first & 1) && LIKELY(first > 2)) {
             runner.at++;
-            bool may_go = LIKELY(!decoder->runs.is_stale) || begin_run(&runner, halt, 0);
-            runner.key |= first >> 1;
-            if (UNLIKELY(!may_go || !take_tnt(&runner, halt)))
+            if (UNLIKELY(!take_tnt(&runner, halt, first >> 1)))
                 break;
         } else if (read_tip(&runner, &target)) {
-            if (UNLIKELY((UNLIKELY(decoder->runs.is_stale) && !begin_run(&runner, halt, target)) ||
-                         !take_tip(&runner, halt, target)))
+            if (UNLIKELY(!take_tip(&runner, halt, target)))
                 break;
         } else if (!take_timing(&runner)) {
             break;
@@ -240,7 +243,7 @@ static NEVER_INLINE u64 run(struct pt_decoder *decoder, struct halt *halt)
 static void finish_packet(struct pt_decoder *decoder, u64 key, struct halt halt)
 {
     bool begins_run = decoder->runs.is_stale;
-    unsigned bits = (u8)key & ~(unsigned)STRIDE_RETURN;
+    unsigned bits = stride_key_lead(key) & ~(unsigned)STRIDE_RETURN;
     if (bits == STRIDE_TIP)
         flow_tip(decoder, halt.target);
     else

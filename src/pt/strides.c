@@ -17,7 +17,7 @@ enum {
 
 static struct stride *home_of(const struct stride_table *table, u64 key, u64 target)
 {
-    return strides_home(table->slots, table->slot_mask * sizeof(struct stride), key, target);
+    return strides_home(table->slots, table->slot_mask * sizeof(struct stride), key, stride_key_lead(key), target);
 }
 
 /* The stride, or the free slot where it would be. */
@@ -167,7 +167,7 @@ static void add_bits(struct draft *draft, struct pt_jump_cache *jumps, unsigned 
 
 static void store(struct stride_table *table, u64 key, u64 target, const struct draft *draft, u64 generation)
 {
-    unsigned mark = 1U << draft->bits_left, rest = draft->bits_left ? (key & (mark - 1)) | mark : 0;
+    unsigned mark = 1U << draft->bits_left, rest = draft->bits_left ? (stride_key_lead(key) & (mark - 1)) | mark : 0;
     struct stride *slot = slot_for(table, key, target);
     table->count += !slot->key;
     *slot = (struct stride){.key = key,
@@ -198,7 +198,7 @@ void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, u64 
     if (table->is_full)
         return;
     const struct block *from = stride_key_block(key);
-    unsigned lead = (u8)key, bits = lead & ~(unsigned)STRIDE_RETURN;
+    unsigned lead = stride_key_lead(key), bits = lead & ~(unsigned)STRIDE_RETURN;
     struct draft draft = {.block = from, .bits_left = bits ? 31 - (unsigned)__builtin_clz(bits) : 0};
     if (lead & STRIDE_RETURN) {
         if (!add_jump(&draft, jumps, target, true))

@@ -62,21 +62,33 @@ void strides_free(struct stride_table *table);
 void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, u64 key, u64 target,
                    bool compresses_returns);
 
+enum { STRIDE_LEAD_SHIFT = 56 }; /* no address in a program needs the top byte */
+
 /* `lead` is one of the values above, or TNT bits. */
 static inline u64 stride_key(const struct block *from, unsigned lead)
 {
-    return (u64)(uintptr_t)from << 8 | lead;
+    return (uintptr_t)from | (u64)lead << STRIDE_LEAD_SHIFT;
 }
 
 static inline const struct block *stride_key_block(u64 key)
 {
-    return (const struct block *)(uintptr_t)(key >> 8);
+    return (const struct block *)(uintptr_t)(key & ~(UINT64_MAX << STRIDE_LEAD_SHIFT));
 }
 
-/* Where a stride is looked for first. It counts in bytes, which spares the hot loop a shift. */
-static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 key, u64 target)
+static inline unsigned stride_key_lead(u64 key)
 {
-    return (struct stride *)((u8 *)slots + ((key ^ target << 24) * 0x9e3779b97f4a7c15 >> 36 & byte_mask));
+    return (unsigned)(key >> STRIDE_LEAD_SHIFT);
+}
+
+/*
+ * Where a stride is looked for first. Each look waits for the one before, so as little as can be is done to
+ * what comes from that: a block's address is as good as a hash, in bytes. Of `key` only the block counts.
+ */
+static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 key, unsigned lead,
+                                                 u64 target)
+{
+    u64 mixed = (u64)lead * (0x9e3779b1 * sizeof *slots) + target * (0x2545f491 * sizeof *slots);
+    return (struct stride *)((u8 *)slots + ((key + mixed) & byte_mask));
 }
 
 /* NULL if there is none. It is moved to its home. */
@@ -85,6 +97,6 @@ struct stride *strides_find(const struct stride_table *table, u64 key, u64 targe
 /* The branch to the target, for a stride that has one. */
 static inline const struct edge *stride_jump(const struct stride_table *table, const struct stride *stride)
 {
-    size_t at = stride->key & STRIDE_RETURN ? 0 : stride->edge_count - 1U;
+    size_t at = stride_key_lead(stride->key) & STRIDE_RETURN ? 0 : stride->edge_count - 1U;
     return (const struct edge *)(uintptr_t)table->bodies.items[stride->body + at];
 }

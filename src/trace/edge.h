@@ -13,6 +13,8 @@ struct function {
     struct symbol *symbol; /* NULL where nothing is mapped */
     u64 ip;                /* 0 if it has a name, or if its entry is unknown */
     u32 index;             /* dense, but it depends on which thread came first */
+    u32 hash;              /* of where it is, so it is the same from run to run */
+    bool is_named;         /* see graph_name_functions() */
 };
 
 /* It is hashed as bytes, so it has no padding. */
@@ -34,8 +36,10 @@ struct edge {
     bool needs_stack; /* the innermost frames alone cannot settle that */
     bool to_stub;     /* the target is in a PLT entry or retpoline */
     bool to_entry;    /* the target is where a function begins, or may be, since it has no name */
+    u32 to_function_hash;
     u64 return_ip;    /* where a call or interrupt should return to; for a return, where it went */
     u32 to_function_index;
+    bool to_named;               /* the target's function is; see graph_name_functions() */
     bool to_setjmp, has_handler; /* see trace/idioms.h; the classifier sets these too */
 
     struct edge_key key;

@@ -1,6 +1,7 @@
 #include "trace/graph.h"
 
 #include "base/intern.h"
+#include "image/naming.h"
 #include "trace/idioms.h"
 #include "trace/inline_script.h"
 
@@ -9,6 +10,8 @@ struct functions {
     pthread_mutex_t lock;
     VEC(const struct function *) by_index;
     struct inline_filter *inlined; /* NULL if no inlined function gets frames */
+    char *const *names;
+    size_t name_count;
 };
 
 struct graph {
@@ -43,6 +46,12 @@ struct graph *graph_new(edge_classifier *classify)
 void graph_follow_inlines(struct graph *graph, char *const *names, size_t count)
 {
     graph->functions->inlined = inline_filter_open(names, count);
+}
+
+void graph_name_functions(struct graph *graph, char *const *names, size_t count)
+{
+    graph->functions->names = names;
+    graph->functions->name_count = count;
 }
 
 void graph_free(struct graph *graph)
@@ -86,6 +95,11 @@ static void complete_function(void *object, void *context)
 {
     struct graph *graph = context;
     struct function *function = object;
+    const struct symbol *symbol = function->symbol;
+    u64 place = function->ip + (symbol ? symbol->start : 0);
+    function->hash = (u32)hash_bytes(&place, sizeof place);
+    for (size_t i = 0; symbol && i < graph->functions->name_count && !function->is_named; i++)
+        function->is_named = symbol_is_named(symbol, graph->functions->names[i]);
     pthread_mutex_lock(&graph->functions->lock);
     function->index = (u32)graph->functions->by_index.count;
     VEC_PUSH(&graph->functions->by_index, function);
@@ -141,6 +155,8 @@ static void complete_branch(struct graph *graph, struct edge *edge)
         is_entry ? graph_function(graph, edge->to_symbol, key->type & BRANCH_RETURN ? 0 : key->to_ip)
                  : edge->function;
     edge->to_function_index = edge->to_function->index;
+    edge->to_function_hash = edge->to_function->hash;
+    edge->to_named = edge->to_function->is_named;
 }
 
 static bool leads_to_entry(const struct edge *edge)

@@ -21,6 +21,8 @@ struct graph *graph_new_beside(const struct graph *other);
  * all. The names must outlive the graph.
  */
 void graph_follow_inlines(struct graph *graph, char *const *names, size_t count);
+/* Likewise: marks the functions that these names mean (image/naming.h). */
+void graph_name_functions(struct graph *graph, char *const *names, size_t count);
 void graph_free(struct graph *graph);
 
 /* `previous` is NULL at the start of a stretch. `bits` may be 0, to go by the image. */
