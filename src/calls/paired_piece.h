@@ -63,6 +63,7 @@ struct stack_step {
         STEP_PAUSE,  /* only catch up with the last sample before another owner, a hole or the end */
     } kind;
     struct sample_place place;
+    const struct edge *edge; /* of that sample */
     struct tally tally; /* of the piece, up to and including that sample; not for the first two kinds */
     union {
         struct {

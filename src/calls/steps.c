@@ -24,6 +24,7 @@ void steps_begin(struct pairing *pairing)
 
 static void push_step(struct pairing *pairing, struct stack_step step)
 {
+    step.edge = pairing->piece->decoded.output.samples.items[step.place.sample];
     VEC_PUSH(&pairing->piece->steps, step);
     bitset_add(&pairing->pairer->listed_runs, step.place.run);
     pairing->last_step = step.place;

@@ -105,7 +105,7 @@ static void wake(struct thread_stacks *stacks, struct thread_stack *thread, cons
 
 static void note_activity(struct thread_stack *thread, const struct placed_step *placed)
 {
-    const struct edge *edge = placed->edge;
+    const struct edge *edge = placed->step->edge;
     bool is_pause = placed->step->kind == STEP_PAUSE;
     bool leaves_guest = edge->key.type & BRANCH_VM_EXIT && edge->key.ip;
     if ((is_pause && edge_enters_switch_to(edge)) || leaves_guest)
@@ -140,7 +140,7 @@ bool thread_stacks_take(struct thread_stacks *stacks, struct thread_stack *threa
                         const struct placed_step *placed)
 {
     const struct stack_step *step = placed->step;
-    const struct edge *edge = placed->edge;
+    const struct edge *edge = placed->step->edge;
     struct stack *stack = &thread->stack;
     catch_up(stacks, thread, placed);
     /* Pairing takes it that there is a frame around its own, which is so unless all have just been ended. */

@@ -47,7 +47,6 @@ u64 thread_stacks_frame_count(const struct thread_stacks *stacks);
 /* A step of a piece, with what the stitcher knows about its sample. */
 struct placed_step {
     const struct stack_step *step;
-    const struct edge *edge;
     const struct comm_thread *comm_thread;
     u64 last_exec;
     u64 piece_number;

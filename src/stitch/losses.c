@@ -103,15 +103,15 @@ void losses_add_hole(struct losses *losses, const struct piece_slot *slot, const
                 .dso_id = ids_add_image(losses->ids, hole->image, owner->thread->machine)});
 }
 
-void losses_add_stack_limit(struct losses *losses, const struct owner *owner, const struct placed_step *step,
+void losses_add_stack_limit(struct losses *losses, const struct owner *owner, const struct placed_step *placed,
                             struct sample_batch *batch)
 {
     char *message = mem_printf("%s: a call stack is more than %d frames deep, and is cut off there",
                                recording_name(losses->setup->recording), DEEPEST_STACK);
     add_row(batch, ids_add_cause(losses->ids, PROBLEM_STACK_LIMIT, message, NULL),
-            (struct error_row){.time_ns = step->time_ns,
-                               .sample_id = step->sample_id,
-                               .ip = step->edge->key.ip,
+            (struct error_row){.time_ns = placed->time_ns,
+                               .sample_id = placed->sample_id,
+                               .ip = placed->step->edge->key.ip,
                                .count = 1,
                                .cpu = owner->cpu,
                                .thread_id = ids_of_thread(losses->ids, owner->thread)});

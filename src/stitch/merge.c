@@ -1,7 +1,7 @@
 #include "stitch/merge.h"
 
 /* How many samples each of these is worth, in the time and memory that a batch takes. */
-enum { WORK_OF_RUN = 4, WORK_OF_DETAIL = 8, WORK_OF_PIECE = 256 };
+enum { WORK_OF_RUN = 4, WORK_OF_FRAME = 4, WORK_OF_DETAIL = 8, WORK_OF_PIECE = 256 };
 
 void merger_free(struct merger *merger)
 {
@@ -30,7 +30,6 @@ static void take_steps(struct merger *merger, struct piece_slot *slot, const str
         const struct paired_run *at = &paired->runs.items[step->place.run];
         const struct known_owner *known = &slot->owners.items[at->owner];
         struct placed_step placed = {.step = step,
-                                     .edge = paired->decoded.output.samples.items[step->place.sample],
                                      .comm_thread = known->comm_thread,
                                      .last_exec = slot_owner(slot, at->owner)->last_exec,
                                      .piece_number = slot->piece->number,
@@ -161,6 +160,14 @@ static void merge_run(struct merger *merger, struct piece_slot *slot, struct pai
         stack_end_all(&known->stack->stack); /* the thread has run, and its stack has not been told */
 }
 
+/* What gets no row takes memory too, until its slot is recycled. */
+static size_t work_without_rows(const struct paired_piece *paired)
+{
+    return paired->has_all_rows ? 0
+                                : paired->decoded.output.samples.count +
+                                      WORK_OF_FRAME * (paired->frames.count + paired->steps.count);
+}
+
 size_t merge_runs(struct merger *merger, struct piece_slot *slot, struct heap_entry limit, size_t most_work,
                   struct sample_batch *batch)
 {
@@ -173,10 +180,8 @@ size_t merge_runs(struct merger *merger, struct piece_slot *slot, struct heap_en
         merge_run(merger, slot, run, batch);
         work += WORK_OF_RUN + run->row_count + WORK_OF_DETAIL * (batch->details.count - details_before);
         slot->next_run++;
-        /* Samples that get no row take memory too, until their slot is recycled. */
         if (++run == end)
-            return work + WORK_OF_PIECE +
-                   (paired->has_all_rows ? 0 : paired->decoded.output.samples.count);
+            return work + WORK_OF_PIECE + work_without_rows(paired);
         place.key = run->order;
     } while (work < most_work && heap_entry_less(place, limit));
     return work;

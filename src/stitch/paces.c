@@ -2,6 +2,7 @@
 
 #include "base/keyed.h"
 #include "image/inlines.h"
+#include "stitch/ends.h"
 
 /* With fewer uses than this, merging those of one site would not be worth the time. */
 enum { MANY_USES = 1 << 18 };
@@ -18,27 +19,13 @@ enum verdict {
     RUN_RESTARTS, /* the same, but the one that it ends counts for nothing */
 };
 
-/* `end` if there is none. Other samples do not count, so that asking for them changes no pace. */
-static inline u32 first_branch(const struct trace_output *output, u32 at, u32 end)
-{
-    while (at < end && !output->samples.items[at]->function)
-        at++;
-    return at;
-}
-
-static bool has_branch(const struct trace_output *output, size_t run)
-{
-    u32 end = output_run_end(output, run);
-    return first_branch(output, output->runs.items[run].first, end) < end;
-}
-
 /* Brings `start` up to date, and sets `*first` to the run's first branch. */
 static ALWAYS_INLINE enum verdict judge_run(struct interval_start *start, const struct decoded_piece *decoded,
                                             const struct setup *setup, const struct run *run, u32 end,
                                             u32 *first)
 {
     const struct trace_output *output = &decoded->output;
-    *first = first_branch(output, run->first, end);
+    *first = ends_first_branch(output, run->first, end);
     if (UNLIKELY(*first == end)) {
         if (run->hole && !output->holes.items[run->hole - 1].is_note)
             start->thread = NULL;
@@ -62,19 +49,6 @@ static ALWAYS_INLINE enum verdict judge_run(struct interval_start *start, const 
 static inline u64 pace_of(u64 elapsed_ns, u64 instructions)
 {
     return instructions ? (elapsed_ns << PACE_BITS) / instructions : 0;
-}
-
-/* The first run with a branch that is later than the piece's first branch; else the number of runs. */
-static size_t first_inner_run(const struct trace_output *output)
-{
-    size_t first = 0;
-    while (first < output->runs.count && !has_branch(output, first))
-        first++;
-    size_t run = first;
-    while (run < output->runs.count &&
-           (output->runs.items[run].time_ns == output->runs.items[first].time_ns || !has_branch(output, run)))
-        run++;
-    return run;
 }
 
 /* ---- Within a piece ---- */
@@ -116,7 +90,7 @@ bool paces_add_inner(struct pacer *pacer, const struct paired_piece *piece, cons
     paces_extend(&pacer->paces, graph_edge_count(decoded->graph));
     struct interval_start start = {0};
     u32 from = 0, first;
-    for (size_t run = first_inner_run(output); run < output->runs.count; run++) {
+    for (size_t run = ends_first_inner_run(output); run < output->runs.count; run++) {
         u64 began_ns = start.time_ns;
         enum verdict verdict =
             judge_run(&start, decoded, setup, &output->runs.items[run], output_run_end(output, run), &first);
@@ -191,17 +165,6 @@ static void take_run(const struct outer_paces *outer, const struct decoded_piece
         take_samples(outer, output, first, end);
 }
 
-/* The first run that has the time of the last branch. There must be a branch. */
-static size_t first_trailing_run(const struct trace_output *output)
-{
-    size_t run = output->runs.count - 1;
-    while (!has_branch(output, run))
-        run--;
-    while (run && output->runs.items[run - 1].time_ns == output->runs.items[run].time_ns)
-        run--;
-    return run;
-}
-
 void paces_add_outer(const struct outer_paces *outer, const struct decoded_piece *decoded,
                      const struct setup *setup)
 {
@@ -210,12 +173,12 @@ void paces_add_outer(const struct outer_paces *outer, const struct decoded_piece
         outer->open->start.thread = NULL;
     if (decoded->piece->is_lead_in)
         return;
-    size_t inner = first_inner_run(output);
+    size_t inner = ends_first_inner_run(output);
     for (size_t run = 0; run < output->runs.count && run <= inner; run++)
         take_run(outer, decoded, setup, run, run == inner);
     if (inner == output->runs.count)
         return;
     outer->open->start.thread = NULL;
-    for (size_t run = first_trailing_run(output); run < output->runs.count; run++)
+    for (size_t run = ends_first_trailing_run(output); run < output->runs.count; run++)
         take_run(outer, decoded, setup, run, false);
 }

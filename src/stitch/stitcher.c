@@ -6,6 +6,7 @@
 #include "decode/sampler.h"
 #include "perfdata/recording.h"
 #include "plan/plan.h"
+#include "stitch/ends.h"
 #include "stitch/merge.h"
 #include "stitch/seam.h"
 
@@ -16,6 +17,7 @@ enum { BATCH_WORK = 48 << 10, LEAST_WORK_OF_PIECE = 1024 };
 struct worker {
     struct decode_workspace workspace;
     u64 era_number; /* of the workspace */
+    struct trace_output buffers; /* see ends.h */
     packing_buffer packing;
 };
 
@@ -79,6 +81,19 @@ static void pair_slot(struct piece_slot *slot, unsigned pairer, struct worker *w
     slot->needs_paces = stitcher->finds_paces && paces_add_inner(&slot->era->pacers[pairer], &slot->paired, setup);
 }
 
+/* The pool runs tasks in order, so each pairer gets its pieces in order. */
+static void decode_and_pair(struct piece_slot *slot, unsigned worker_number)
+{
+    struct stitcher *stitcher = slot->stitcher;
+    struct worker *worker = &stitcher->workers[worker_number];
+    struct trace_output *output = &slot->paired.decoded.output;
+    ends_swap_buffers(output, &worker->buffers);
+    decode_piece(&slot->paired.decoded, slot->piece, &stitcher->setup, slot->era->graph, &worker->workspace);
+    pair_slot(slot, worker_number, worker);
+    ends_swap_buffers(output, &worker->buffers);
+    ends_copy(output, &worker->buffers, stitcher->finds_paces);
+}
+
 static void work_on_slot(struct task *task, unsigned worker_number)
 {
     struct piece_slot *slot = CONTAINER_OF(task, struct piece_slot, task);
@@ -87,10 +102,10 @@ static void work_on_slot(struct task *task, unsigned worker_number)
     if (worker->era_number != slot->era->number)
         decode_workspace_free(&worker->workspace);
     worker->era_number = slot->era->number;
-    decode_piece(&slot->paired.decoded, slot->piece, setup, slot->era->graph, &worker->workspace);
-    /* The pool runs tasks in order, so each pairer gets its pieces in order. */
-    if (!waits_for_sampler(slot))
-        pair_slot(slot, worker_number, worker);
+    if (waits_for_sampler(slot))
+        decode_piece(&slot->paired.decoded, slot->piece, setup, slot->era->graph, &worker->workspace);
+    else
+        decode_and_pair(slot, worker_number);
 
     slot->owners.count = slot->next_run = slot->next_step = slot->next_detail = 0;
     slot->stepped = (struct tally){0};
@@ -141,8 +156,12 @@ struct stitcher *stitcher_open(const struct stitcher_options *options)
     stitcher->workers = mem_zalloc(pool_jobs(options->pool), sizeof *stitcher->workers);
     stitcher->streams = mem_zalloc(plan->stream_count, sizeof *stitcher->streams);
     stitcher->packed = mem_zalloc(plan->pieces.count, sizeof *stitcher->packed);
-    /* One piece for each thread to work on, and one more for each but the main thread to go on with. */
-    stitcher->slots.capacity = 2 * (size_t)pool_jobs(options->pool) - 1;
+    /*
+     * One piece for each thread to work on, and one more for each but the main thread to go on with. A survey
+     * leaves little in a slot, so there the others can go on for longer while one is held up.
+     */
+    size_t spare_pieces = setup->is_survey && !sampler_is_wanted(setup) ? 8 : 1;
+    stitcher->slots.capacity = pool_jobs(options->pool) + spare_pieces * (pool_jobs(options->pool) - 1);
     stitcher->slots.waiting = mem_zalloc(stitcher->slots.capacity, sizeof(struct piece_slot *));
 
     stitcher->ids.sites.graph = setup->graph;
@@ -171,6 +190,7 @@ void stitcher_close(struct stitcher *stitcher)
     VEC_FREE(&stitcher->slots.merging);
     for (unsigned i = 0; i < pool_jobs(stitcher->pool); i++) {
         decode_workspace_free(&stitcher->workers[i].workspace);
+        output_free(&stitcher->workers[i].buffers);
         VEC_FREE(&stitcher->workers[i].packing);
     }
     free(stitcher->workers);
@@ -214,6 +234,9 @@ static void recount_first_branch(struct stitcher *stitcher, struct piece_slot *s
      */
     slot->stepped.instructions -= mended->edge->instructions - mended->old->instructions;
     slot->stepped.cycles -= mended->cycles;
+    for (size_t i = 0; i < paired->steps.count && paired->steps.items[i].place.sample <= mended->sample; i++)
+        if (paired->steps.items[i].place.sample == mended->sample)
+            paired->steps.items[i].edge = mended->edge;
     if (paired_piece_row_of(paired, mended->sample) != NO_ROW)
         paired->rows.items[paired_piece_row_of(paired, mended->sample)] = mended->edge->index;
     if (!run->is_dropped && paired_piece_row_of(paired, 0) != NO_ROW)

@@ -196,7 +196,6 @@ static void take_steps(struct play *play)
     struct tally stepped = {0};
     VEC_EACH (step, &piece->steps) {
         struct placed_step placed = {.step = step,
-                                     .edge = piece->decoded.output.samples.items[step->place.sample],
                                      .comm_thread = &play->comm_thread,
                                      .last_exec = play->last_exec,
                                      .piece_number = play->packed.count,
