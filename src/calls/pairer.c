@@ -3,7 +3,6 @@
 void pairer_free(struct pairer *pairer)
 {
     VEC_FREE(&pairer->edge_counts);
-    bundles_free(&pairer->bundles);
     frame_sums_free(&pairer->sums);
     VEC_FREE(&pairer->open);
     bitset_free(&pairer->listed_runs);
@@ -13,11 +12,6 @@ void pairer_make_room(struct pairer *pairer, size_t edge_count)
 {
     while (pairer->edge_counts.count < edge_count)
         VEC_PUSH(&pairer->edge_counts, 0);
-}
-
-void pairer_settle(struct pairer *pairer)
-{
-    bundles_settle(&pairer->bundles, pairer->edge_counts.items);
 }
 
 void pairer_recount(struct pairer *pairer, const struct edge *old, const struct edge *edge)

@@ -1,7 +1,6 @@
 /* What one thread keeps from piece to piece while it pairs (pairing.h). */
 #pragma once
 
-#include "calls/bundles.h"
 #include "calls/frame_sums.h"
 #include "calls/paired_piece.h"
 
@@ -28,8 +27,7 @@ struct open_frame {
  * has an edge lists it as new.
  */
 struct pairer {
-    VEC(u64) edge_counts;   /* by an edge's index: how often it was a sample; but see pairer_settle() */
-    struct bundles bundles;
+    VEC(u64) edge_counts;   /* by an edge's index: how often it was a sample */
     struct frame_sums sums; /* in a survey: those of the last piece */
 
     /* These mean nothing between pieces. */
@@ -41,9 +39,6 @@ void pairer_free(struct pairer *pairer);
 
 /* Before it gets samples of a graph that has so many edges. */
 void pairer_make_room(struct pairer *pairer, size_t edge_count);
-
-/* Makes `edge_counts` whole, which lacks samples that were in bundles. */
-void pairer_settle(struct pairer *pairer);
 
 /* Counts one sample as `edge` that was counted as `old`. Only the sum over all pairers then makes sense. */
 void pairer_recount(struct pairer *pairer, const struct edge *old, const struct edge *edge);

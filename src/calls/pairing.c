@@ -1,11 +1,17 @@
 #include "calls/pairing.h"
 
-#include "calls/leg.h"
 #include "calls/steps.h"
 
-/* A sample, and the instructions of the piece up to and including it. */
+/*
+ * Samples are taken a leg at a time, in two loops. The first has no branch that depends on the sample, and
+ * leaves to the second only the "stops": those that concern the stack.
+ */
+enum { LONGEST_LEG = 256 };
+
 struct stop {
-    u64 sample, instructions;
+    const struct edge *edge;
+    u64 sample;
+    u64 instructions; /* of the piece, up to and including it */
 };
 
 /* ---- Frames, for the plain rules ---- */
@@ -13,7 +19,7 @@ struct stop {
 /* What the second loop needs, in a copy that the compiler can keep in registers. */
 struct frames_at {
     struct pairing *pairing;
-    struct stop stop;
+    const struct stop *stop;
     struct open_frame *top;
     struct run_point run;
     u64 uncounted;
@@ -29,9 +35,9 @@ struct frames_at {
 static ALWAYS_INLINE struct piece_point point_at(const struct frames_at *at)
 {
     return (struct piece_point){
-        .place = {at->run.index, (u32)at->stop.sample},
+        .place = {at->run.index, (u32)at->stop->sample},
         .time_ns = at->run.time_ns,
-        .tally = {at->stop.sample - at->uncounted, at->stop.instructions, at->run.cycles}};
+        .tally = {at->stop->sample - at->uncounted, at->stop->instructions, at->run.cycles}};
 }
 
 static ALWAYS_INLINE struct frame_head *head_at(void *frames, size_t depth)
@@ -150,6 +156,38 @@ static const struct frame_ops survey_ops = {
 
 /* ---- Legs ---- */
 
+static NEVER_INLINE void note_new_edge(struct pairing *pairing, const struct edge *edge)
+{
+    const struct run *run = &pairing->piece->decoded.output.runs.items[pairing->run.index];
+    VEC_PUSH(&pairing->piece->new_edges, (struct first_use){edge, run->owner});
+}
+
+/*
+ * The first loop, for the samples from `first` to before `end`. Returns the end of their stops, and leaves
+ * there the last sample. `rows` may be NULL.
+ */
+static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 first, u64 end, struct stop *stop,
+                                                u32 *rows)
+{
+    const struct edge **samples = pairing->piece->decoded.output.samples.items;
+    u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
+#pragma GCC unroll 2
+    for (u64 sample = first; sample < end; sample++) {
+        const struct edge *edge = samples[sample];
+        u32 index = edge->index;
+        bool is_stop = edge->effect | edge->needs_stack;
+        instructions += edge->instructions;
+        if (rows)
+            rows[sample] = index;
+        *stop = (struct stop){edge, sample, instructions};
+        stop += is_stop;
+        if (UNLIKELY(++counts[index] == 1))
+            note_new_edge(pairing, edge);
+    }
+    *stop = (struct stop){NULL, end - 1, instructions};
+    return stop;
+}
+
 /* Moves on to the run that has this sample. */
 static ALWAYS_INLINE void reach_sample(struct run_point *point, const struct pairing *pairing, u64 sample)
 {
@@ -162,9 +200,9 @@ static ALWAYS_INLINE void reach_sample(struct run_point *point, const struct pai
     }
 }
 
-static void move_to(struct pairing *pairing, struct stop stop)
+static void move_to(struct pairing *pairing, const struct stop *stop)
 {
-    reach_sample(&pairing->run, pairing, stop.sample);
+    reach_sample(&pairing->run, pairing, stop->sample);
     pairing->now = point_at(&(struct frames_at){.stop = stop, .run = pairing->run, .uncounted = pairing->uncounted});
 }
 
@@ -172,30 +210,24 @@ static void move_to(struct pairing *pairing, struct stop stop)
 static u64 take_unpaired(struct pairing *pairing, struct stop stop, u64 end)
 {
     struct paired_piece *piece = pairing->piece;
-    for (const struct edge **samples = piece->decoded.output.samples.items;;) {
-        const struct edge *edge = samples[stop.sample];
-        pairing->uncounted += edge->effect == EFFECT_NOT_A_BRANCH;
-        move_to(pairing, stop);
-        if (edge->effect == EFFECT_NOT_A_BRANCH) {
+    for (;;) {
+        pairing->uncounted += stop.edge->effect == EFFECT_NOT_A_BRANCH;
+        move_to(pairing, &stop);
+        if (stop.edge->effect == EFFECT_NOT_A_BRANCH) {
             bitset_add(&pairing->pairer->listed_runs, pairing->run.index);
             paired_piece_note_event(piece, pairing->setup, (u32)stop.sample);
         }
-        steps_take_sample(pairing, edge);
+        steps_take_sample(pairing, stop.edge);
         if (++stop.sample == end || !steps_want_next(pairing))
             return stop.sample;
-        stop.instructions += samples[stop.sample]->instructions;
+        stop.edge = piece->decoded.output.samples.items[stop.sample];
+        stop.instructions += stop.edge->instructions;
     }
 }
 
-/* `start` has the leg's first sample, and the instructions before it. */
-static ALWAYS_INLINE struct stop stop_of(const struct leg *leg, struct stop start, size_t index)
-{
-    return (struct stop){start.sample + leg->places[index], start.instructions + leg->instructions_to[index]};
-}
-
-/* The second loop. Returns the first stop from `index` on that the plain rules do not settle, or the end. */
-static ALWAYS_INLINE size_t follow_stops(struct pairing *pairing, const struct leg *leg, struct stop start,
-                                         size_t index, const struct frame_ops *ops)
+/* The second loop. Returns the first stop that the plain rules do not settle, or `end`. */
+static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, const struct stop *stop,
+                                                     const struct stop *end, const struct frame_ops *ops)
 {
     struct paired_piece *piece = pairing->piece;
     struct pairer *pairer = pairing->pairer;
@@ -206,7 +238,6 @@ static ALWAYS_INLINE size_t follow_stops(struct pairing *pairing, const struct l
         frame_sums_reserve(&pairer->sums, LONGEST_LEG + 1);
     else
         VEC_RESERVE(&piece->frames, LONGEST_LEG);
-    const struct edge **samples = piece->decoded.output.samples.items;
     const struct open_frame *bottom = pairer->open.items;
     struct frames_at at = {.pairing = pairing,
                            .top = VEC_LAST(&pairer->open),
@@ -215,12 +246,11 @@ static ALWAYS_INLINE size_t follow_stops(struct pairing *pairing, const struct l
                            .frames = piece->frames.items,
                            .frame_count = (u32)piece->frames.count,
                            .sums = pairer->sums,
-                           .threshold = pairing->setup->selection->survey.threshold,
+.threshold = pairing->setup->selection->survey.threshold,
                            .timeless_mask = pairing->setup->shows_time ? 0 : UINT64_MAX};
-    for (size_t count = leg->stop_count; index < count; index++) {
-        at.stop = stop_of(leg, start, index);
-        const struct edge *edge = samples[at.stop.sample];
-        reach_sample(&at.run, pairing, at.stop.sample);
+    for (at.stop = stop; at.stop < end; at.stop++) {
+        const struct edge *edge = at.stop->edge;
+        reach_sample(&at.run, pairing, at.stop->sample);
         /* The sums of a stub's children would stay under the stub when it is renamed. */
         if (UNLIKELY(edge->needs_stack) ||
             (is_survey && edge->effect == EFFECT_CALL && UNLIKELY(at.top->head.is_stub)) ||
@@ -233,54 +263,57 @@ static ALWAYS_INLINE size_t follow_stops(struct pairing *pairing, const struct l
         pairer->sums.end = at.sums.end;
     else
         piece->frames.count = at.frame_count;
-    return index;
+    return at.stop;
 }
 
 /* Each has a function to itself, so that its loop has all the registers. */
-static NEVER_INLINE size_t follow_in_survey(struct pairing *pairing, const struct leg *leg, struct stop start,
-                                            size_t index)
+static NEVER_INLINE const struct stop *follow_in_survey(struct pairing *pairing, const struct stop *stop,
+                                                        const struct stop *end)
 {
-    return follow_stops(pairing, leg, start, index, &survey_ops);
+    return follow_stops(pairing, stop, end, &survey_ops);
 }
 
-static NEVER_INLINE size_t follow_in_whole(struct pairing *pairing, const struct leg *leg, struct stop start,
-                                           size_t index)
+static NEVER_INLINE const struct stop *follow_in_whole(struct pairing *pairing, const struct stop *stop,
+                                                       const struct stop *end)
 {
-    return follow_stops(pairing, leg, start, index, &whole_ops);
+    return follow_stops(pairing, stop, end, &whole_ops);
 }
 
-static void pair_leg(struct pairing *pairing, const struct leg *leg)
+static void pair_leg(struct pairing *pairing, u64 first, u64 end)
 {
-    struct stop start = {leg->first, pairing->now.tally.instructions};
-    u64 next = leg->first;
+    struct paired_piece *piece = pairing->piece;
+    struct stop stops[LONGEST_LEG + 1];
+    u32 *rows = piece->has_all_rows ? piece->rows.items : NULL;
+    const struct stop *last = rows ? count_samples(pairing, first, end, stops, rows)
+                                   : count_samples(pairing, first, end, stops, NULL);
+    u64 next = first;
     if (steps_want_next(pairing)) {
-        const struct edge *edge = pairing->piece->decoded.output.samples.items[next];
-        next = take_unpaired(pairing, (struct stop){next, start.instructions + edge->instructions}, leg->end);
+        const struct edge *edge = piece->decoded.output.samples.items[first];
+        next = take_unpaired(pairing, (struct stop){edge, first, pairing->now.tally.instructions + edge->instructions},
+                             end);
     }
-    for (size_t index = 0;; next = take_unpaired(pairing, stop_of(leg, start, index), leg->end)) {
-        while (index < leg->stop_count && leg->first + leg->places[index] < next)
-            index++;
-        index = (pairing->setup->is_survey ? follow_in_survey : follow_in_whole)(pairing, leg, start, index);
-        if (index == leg->stop_count)
+    for (const struct stop *stop = stops;; next = take_unpaired(pairing, *stop, end)) {
+        while (stop < last && stop->sample < next)
+            stop++;
+        stop = (pairing->setup->is_survey ? follow_in_survey : follow_in_whole)(pairing, stop, last);
+        if (stop == last)
             break;
     }
-    move_to(pairing, (struct stop){leg->end - 1, start.instructions + leg->instructions});
+    move_to(pairing, last);
 }
 
 /* ---- Runs ---- */
 
 /* For the samples of the runs from `run` to before `end_run`, which are all selected and have one owner. */
-static void pair_samples(struct pairing *pairing, struct leg *leg, u32 run, u32 end_run)
+static void pair_samples(struct pairing *pairing, u32 run, u32 end_run)
 {
     const struct trace_output *output = &pairing->piece->decoded.output;
     u64 first = output->runs.items[run].first, end = output_run_end(output, end_run - 1);
     pairing->uncounted = first - 1 - pairing->now.tally.branches;
     pairing->run = (struct run_point){.index = run - 1, .cycles = pairing->run.cycles};
     reach_sample(&pairing->run, pairing, first);
-    for (; first < end; first = leg->end) {
-        leg_take(leg, pairing->pairer, pairing->piece, first, end, output->runs.items[run].owner);
-        pair_leg(pairing, leg);
-    }
+    for (; first < end; first += LONGEST_LEG)
+        pair_leg(pairing, first, min_u64(first + LONGEST_LEG, end));
     steps_pause(pairing);
 }
 
@@ -308,7 +341,6 @@ static void pair_runs(struct pairing *pairing)
     if (count && VEC_LAST(&output->runs)->first == output->samples.count && !VEC_LAST(&output->runs)->hole)
         count--;
     bitset_reset(listed, count);
-    struct leg leg = {0};
     for (u32 first = 0, end; first < count; first = end) {
         end = end_of_spell(pairing, first, count);
         bitset_add(listed, first);
@@ -316,7 +348,7 @@ static void pair_runs(struct pairing *pairing)
         if (run->hole || run_is_dropped(decoded, pairing->setup, run))
             continue;
         if (run->first < output_run_end(output, end - 1))
-            pair_samples(pairing, &leg, first, end);
+            pair_samples(pairing, first, end);
         for (u32 at = pairing->setup->is_survey ? end - 1 : first; at < end; at++)
             bitset_add(listed, at);
     }
@@ -327,7 +359,6 @@ void pairer_pair(struct pairer *pairer, struct paired_piece *piece, const struct
     struct pairing pairing = {.piece = piece, .pairer = pairer, .setup = setup};
     paired_piece_clear(piece, setup);
     pairer_make_room(pairer, graph_edge_count(piece->decoded.graph));
-    bundles_prepare(&pairer->bundles, &piece->decoded.output, pairer->edge_counts.items);
     steps_begin(&pairing);
     pair_runs(&pairing);
     paired_piece_list_runs(piece, setup, &pairer->listed_runs);

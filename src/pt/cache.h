@@ -1,7 +1,6 @@
 /* What one thread keeps from piece to piece, for speed alone. */
 #pragma once
 
-#include "pt/jump_cache.h"
 #include "pt/strides.h"
 
 struct pt_cache {

@@ -86,8 +86,8 @@ void pt_decode(const struct pt_settings *settings, const struct piece_bytes *pie
         .recovery.last_hole = {.kind = PROBLEM_LOST_DATA,
                                .cause = "a return's call came before the trace begins"},
     };
-    jump_cache_doubt(&decoder.cache->jumps); /* its entries may be from another process */
-    strides_prepare(&decoder.cache->strides, decoder.cache->jumps.generation, piece->size);
+    decoder.cache->jumps.generation++; /* its entries may be from another process */
+    strides_prepare(&decoder.cache->strides, &decoder.cache->jumps, piece->size);
     tools->locator->latest_ns = settings->to_ns ? latest_ns : NULL;
     tools->locator->decoder = &decoder;
     runs_tell_locator(&decoder, OCCASION_RESUME);
@@ -102,8 +102,6 @@ void pt_decode(const struct pt_settings *settings, const struct piece_bytes *pie
         leave_stretch_open(&decoder);
     output_mend_cuts(decoder.output, decoder.graph);
     decoder.output->cuts.count = 0;
-    decoder.output->bundle_count = decoder.cache->strides.bundle_count + 1;
-    decoder.output->bundle_epoch = decoder.cache->strides.epoch;
     own_calls_free(&decoder.own_calls);
     tools->locator->latest_ns = NULL;
     tools->locator->decoder = NULL;

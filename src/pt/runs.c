@@ -17,7 +17,7 @@ void runs_tell_locator(struct pt_decoder *decoder, enum occasion occasion)
     if (locator->generation == decoder->runs.generation)
         return;
     decoder->runs.generation = locator->generation;
-    jump_cache_doubt(&decoder->cache->jumps);
+    decoder->cache->jumps.generation++;
     if (is_followed(decoder))
         find_block_anew(decoder);
 }
@@ -29,28 +29,15 @@ static void begin_at(struct pt_decoder *decoder, u64 time_ns, u64 cycles)
     output_begin_run(decoder->output, time_ns, locator->owner, decoder->modes.state, cycles);
 }
 
-static void begin_now(struct pt_decoder *decoder, u64 now_ns)
+void runs_begin(struct pt_decoder *decoder)
 {
+    u64 now_ns = timing_now_ns(&decoder->timing);
+    decoder->locator->run_ns = now_ns;
+    if (UNLIKELY(now_ns >= decoder->locator->wake_ns))
+        runs_tell_locator(decoder, OCCASION_TIME);
     begin_at(decoder, now_ns, decoder->runs.cycles);
     decoder->runs.cycles = 0;
     decoder->runs.is_stale = false;
-}
-
-void runs_begin(struct pt_decoder *decoder)
-{
-    u64 now_ns = decoder->locator->run_ns = timing_now_ns(&decoder->timing);
-    if (UNLIKELY(now_ns >= decoder->locator->wake_ns))
-        runs_tell_locator(decoder, OCCASION_TIME);
-    begin_now(decoder, now_ns);
-}
-
-bool runs_begin_quietly(struct pt_decoder *decoder)
-{
-    u64 now_ns = timing_now_ns(&decoder->timing);
-    if (UNLIKELY(now_ns >= decoder->locator->wake_ns))
-        return false;
-    begin_now(decoder, decoder->locator->run_ns = now_ns);
-    return true;
 }
 
 void runs_change_owner(struct pt_decoder *decoder)

@@ -9,8 +9,6 @@
 void runs_tell_locator(struct pt_decoder *decoder, enum occasion occasion);
 /* Samples from here on get the present time, owner and state. */
 void runs_begin(struct pt_decoder *decoder);
-/* The same, unless the locator has to be told first; then it does nothing, and returns false. */
-bool runs_begin_quietly(struct pt_decoder *decoder);
 /* Samples from here on get the present owner, but keep the time. */
 void runs_change_owner(struct pt_decoder *decoder);
 /* Enters or leaves a guest, if a PIP has announced that. */

@@ -4,45 +4,41 @@
 #include "pt/flow_packets.h"
 #include "pt/runs.h"
 #include "pt/status_packets.h"
-#include "pt/stride_draft.h"
 
 #include <string.h>
 
-/* How much is read for a lead. So near the end of a piece, packets are left to the ordinary reader. */
-enum { LONGEST_LEAD = 7 + 1 + 8 };
+/* Of the packets here. So near the end of a piece, they are left to the ordinary reader. */
+enum { LONGEST_TIP = 9 };
 
 /* Up to this the return stack neither wraps nor drops an address within a stride. */
 enum { HIGHEST_TOP = RETURN_STACK_SIZE - STRIDE_MOST_PUSHES };
 
-/* Each of a lead's bits may end a stride, or two if it is for a return. */
-enum { MOST_STRIDES_OF_A_LEAD = 2 * 7 * 6 + 1 };
+/* A TNT has at most a stride for each bit and one more, and one may come before it for the sake of a run. */
+enum { MOST_EDGES_OF_A_PACKET = 8 * STRIDE_MOST_EDGES };
 
 /*
- * What changes with each stride, in a copy that the compiler can keep in registers. The decoder's own is out
+ * What changes with each packet, in a copy that the compiler can keep in registers. The decoder's own is out
  * of date until save().
  */
 struct runner {
     struct pt_decoder *decoder;
     const u8 *at;
-    const struct block *block;
-    u64 sample_count;
-    struct bundle_use *use;
+    u64 key; /* of the block, and within a packet with what is left of that */
+    const struct edge **sample;
     u64 top; /* of the return stack */
 
     /* These stay as they are. */
-    const struct edge **samples;
-    u64 most_samples; /* with which a lead is sure to have room */
+    const struct edge **last_sample; /* at which a packet is sure to have room */
     u64 bottom;
     struct stride *slots;
     size_t byte_mask;
     const u64 *bodies;
 };
 
-/* A lead that the ordinary walk has to finish. */
-struct unfinished {
-    struct stride_key key; /* `from` is NULL if there is none */
-    const u8 *tnt_end;
-    bool is_worth_learning;
+/* Why run() has stopped. */
+struct halt {
+    enum { HALT_BETWEEN_PACKETS, HALT_AT_NEW_STRIDE, HALT_WITHIN_PACKET } place;
+    u64 target; /* of the stride that was wanted */
 };
 
 static bool can_sprint(const struct pt_decoder *decoder)
@@ -52,142 +48,154 @@ static bool can_sprint(const struct pt_decoder *decoder)
            !decoder->emulated.bits_left && !decoder->reader.item_size && decoder->last_ip.is_known;
 }
 
-/* A stride without an edge leaves no use, so there are no more of those than samples. */
 static ALWAYS_INLINE struct runner load(struct pt_decoder *decoder)
 {
-    enum { ROOM = MOST_STRIDES_OF_A_LEAD * STRIDE_MOST_EDGES };
     struct trace_output *output = decoder->output;
     const struct stride_table *table = &decoder->cache->strides;
-    VEC_RESERVE(&output->samples, 2 * ROOM);
-    VEC_RESERVE(&output->bundles, 2 * ROOM);
-    u64 room = min_u64(output->samples.capacity - output->samples.count,
-                       output->bundles.capacity - output->bundles.count);
+    VEC_RESERVE(&output->samples, MOST_EDGES_OF_A_PACKET);
     return (struct runner){.decoder = decoder,
                            .at = decoder->reader.bytes + decoder->reader.at,
-                           .block = decoder->place.block,
-                           .sample_count = output->samples.count,
-                           .use = output->bundles.items + output->bundles.count,
+                           .key = stride_key(decoder->place.block, 0),
+                           .sample = output->samples.items + output->samples.count,
                            .top = decoder->returns.top,
-                           .samples = output->samples.items,
-                           .most_samples = output->samples.count + room - ROOM,
+                           .last_sample = output->samples.items + output->samples.capacity - MOST_EDGES_OF_A_PACKET,
                            .bottom = decoder->returns.top - decoder->returns.depth,
                            .slots = table->slots,
                            .byte_mask = table->slot_mask * sizeof *table->slots,
                            .bodies = table->bodies.items};
 }
 
-static ALWAYS_INLINE void save(const struct runner *runner)
+/* As much as the locator and a new run need. */
+static ALWAYS_INLINE void save_progress(const struct runner *runner)
 {
     struct pt_decoder *decoder = runner->decoder;
     decoder->reader.at = (size_t)(runner->at - decoder->reader.bytes);
-    decoder->output->samples.count = runner->sample_count;
-    decoder->output->bundles.count = (size_t)(runner->use - decoder->output->bundles.items);
-    decoder->place.block = runner->block;
-    decoder->place.ip = runner->block->key.start;
+    decoder->output->samples.count = (size_t)(runner->sample - decoder->output->samples.items);
+    decoder->place.block = stride_key_block(runner->key);
+}
+
+static ALWAYS_INLINE void save(const struct runner *runner)
+{
+    struct pt_decoder *decoder = runner->decoder;
+    save_progress(runner);
+    decoder->place.ip = decoder->place.block->key.start;
     decoder->returns.top = (unsigned)runner->top;
     decoder->returns.depth = (unsigned)(runner->top - runner->bottom);
 }
 
 /* ---- Strides ---- */
 
-/* NULL if it has yet to be learnt, or jumps to a region that may no longer be there. */
-static NEVER_INLINE const struct stride *find_slowly(struct pt_cache *cache, const struct block *from, u64 lead,
-                                                     u64 target, u64 return_ip)
+/* NULL if it has yet to be learnt, or if other code has come to be at its target. */
+static NEVER_INLINE const struct stride *find_slowly(struct pt_decoder *decoder, const u8 *at, u64 key, u64 target)
 {
-    struct stride *stride = strides_find(&cache->strides, &(struct stride_key){from, lead, target, return_ip});
+    struct pt_cache *cache = decoder->cache;
+    struct stride *stride = strides_find(&cache->strides, key, target);
     if (!stride || stride->generation >= cache->jumps.generation)
         return stride;
-    const u64 *body = cache->strides.bodies.items + stride->body;
-    for (unsigned i = 0; i < bundle_size(stride->bundle); i++) {
-        const struct edge *edge = (const struct edge *)(uintptr_t)body[i];
-        if (edge->leaves_region && !jump_cache_has_region(&cache->jumps, edge->key.to_region))
-            return NULL;
-    }
+    decoder->reader.at = (size_t)(at - decoder->reader.bytes);
+    if (stride_jump(&cache->strides, stride)->key.to_region != region_at(decoder, target))
+        return NULL;
     stride->generation = (u32)cache->jumps.generation;
     return stride;
 }
 
-static ALWAYS_INLINE const struct stride *find(const struct runner *runner, u32 hash, struct stride_key key)
+static ALWAYS_INLINE const struct stride *find(const struct runner *runner, unsigned lead)
 {
-    struct pt_cache *cache = runner->decoder->cache;
-    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, hash, key.return_ip);
-    return LIKELY(stride_has_key(stride, key)) && LIKELY(stride->generation >= cache->jumps.generation)
-               ? stride
-               : find_slowly(cache, key.from, key.lead, key.target, key.return_ip);
+    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, 0);
+    u64 key = runner->key | stride_key(NULL, lead);
+    return LIKELY(stride->key == key) ? stride : find_slowly(runner->decoder, runner->at, key, 0);
 }
 
-/* Copies more than most strides have, and counts what this one has, which spares two loops. */
+static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, unsigned lead, u64 target)
+{
+    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, target);
+    return LIKELY(stride->key == runner->key) && LIKELY(stride->target == target) &&
+                   LIKELY(stride->generation >= runner->decoder->cache->jumps.generation)
+               ? stride
+               : find_slowly(runner->decoder, runner->at, runner->key, target);
+}
+
+/* Copies the most that a stride can have, and counts what this one has, which spares two loops. */
 static ALWAYS_INLINE void take(struct runner *runner, const struct stride *stride)
 {
-    const u64 *body = runner->bodies + stride->body;
-    const struct edge **sample = runner->samples + runner->sample_count;
-    u32 bundle = stride->bundle, edge_count = bundle_size(bundle), push_count = stride->push_count;
-    runner->block = stride->to;
-    memcpy(runner->decoder->returns.addresses + runner->top, body + edge_count, STRIDE_MOST_PUSHES * sizeof *body);
-    memcpy(sample, body, STRIDE_EDGES_AT_ONCE * sizeof *body);
-    for (u32 done = STRIDE_EDGES_AT_ONCE; UNLIKELY(done < edge_count); done += STRIDE_EDGES_AT_ONCE)
-        memcpy(sample + done, body + done, STRIDE_EDGES_AT_ONCE * sizeof *body);
-    *runner->use = (struct bundle_use){(u32)runner->sample_count, bundle};
-    runner->use += edge_count != 0;
-    runner->sample_count += edge_count;
-    runner->top += push_count;
+    struct stride copy = *stride;
+    const u64 *body = runner->bodies + copy.body;
+    memcpy(runner->decoder->returns.addresses + runner->top, body + copy.edge_count,
+           STRIDE_MOST_PUSHES * sizeof *body);
+    memcpy(runner->sample, body, STRIDE_MOST_EDGES * sizeof *body);
+    runner->key = copy.next;
+    runner->sample += copy.edge_count;
+    runner->top += copy.push_count;
 }
 
-/* The direct branches before a packet's own keep the earlier time, so the run begins after them. */
-static ALWAYS_INLINE bool begin_run(const struct runner *runner, const struct stride *stride)
-{
-    runner->decoder->output->samples.count = runner->sample_count + stride->direct_count;
-    return runs_begin_quietly(runner->decoder);
-}
+/* ---- Packets. Each returns false if it leaves the rest of one to the ordinary walk. ---- */
 
-/* False if it leaves some of the lead to the ordinary walk. */
-static ALWAYS_INLINE bool take_lead(struct runner *runner, u64 lead, u64 target, struct unfinished *unfinished)
+static ALWAYS_INLINE bool stop(struct halt *halt, bool is_new, u64 target)
 {
-    struct pt_decoder *decoder = runner->decoder;
-    struct stride_key key = {runner->block, lead, target, 0};
-    const struct stride *stride = find(runner, stride_hash(key.from, lead, target), key);
-    bool can_go = stride && stride->to && runner->top <= HIGHEST_TOP &&
-                  (LIKELY(!decoder->runs.is_stale) || begin_run(runner, stride));
-    while (LIKELY(can_go)) {
-        take(runner, stride);
-        if (!stride->rest) {
-            runner->top -= stride->pops & (runner->top != runner->bottom);
-            return true;
-        }
-        u64 returns = stride->rest / LEAD_RETURNS;
-        key = (struct stride_key){runner->block, stride->rest, target, 0};
-        if (UNLIKELY(runner->top - returns - runner->bottom > RETURN_STACK_SIZE) || UNLIKELY(runner->top > HIGHEST_TOP))
-            break;
-        key.return_ip = decoder->returns.addresses[runner->top - returns] & -returns;
-        stride = find(runner, stride->rest_hash, key);
-        can_go = LIKELY(stride) && LIKELY(stride->to);
-        runner->top -= returns & can_go;
-    }
-    unfinished->key = key;
-    unfinished->is_worth_learning = !stride;
+    *halt = (struct halt){is_new ? HALT_AT_NEW_STRIDE : HALT_WITHIN_PACKET, target};
     return false;
 }
 
-/* ---- Packets ---- */
-
-/* Up to 7. A short TNT is an even byte above 2. */
-static ALWAYS_INLINE unsigned count_tnts(u64 bytes)
+/* The direct branches before a packet's own keep the earlier time, so a run begins after them. */
+static ALWAYS_INLINE bool begin_run(struct runner *runner, struct halt *halt, u64 target)
 {
-    const u64 ones = UINT64_MAX / 255;
-    u64 high = bytes & ones * 0xfc, small = (high - ones) & ~high & ones << 7;
-    return (unsigned)__builtin_ctzll((bytes & ones) | small | ones << 56) / 8;
+    struct pt_decoder *decoder = runner->decoder;
+    const struct stride *stride = find(runner, NO_BITS);
+    if (UNLIKELY(!stride || !stride->next || runner->top > HIGHEST_TOP))
+        return stop(halt, !stride, target);
+    take(runner, stride);
+    save_progress(runner);
+    runs_begin(decoder);
+    runner->key = stride_key(decoder->place.block, 0); /* the code may have been replaced by now */
+    return true;
 }
 
-/* The size of a TIP of one of the forms that processors use for a branch, or else 0. Sets `*target`. */
-static ALWAYS_INLINE unsigned read_tip(const u8 *at, u64 last_ip, u64 *target)
+static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt, unsigned lead)
 {
-    unsigned form = *at >> 5;
-    if ((*at & 31) != PT_TIP_OPCODE || form - 1 >= PT_IP_SIGN_EXTENDED)
-        return 0;
-    u64 payload = load_u64(at + 1), kept = UINT64_MAX << 16 * form;
-    u64 high = form == PT_IP_SIGN_EXTENDED ? (u64)((i64)(payload << 16) >> 63) : last_ip;
-    *target = (high & kept) | (payload & ~kept);
-    return 1 + 2 * form;
+    const struct stride *stride;
+    if ((UNLIKELY(runner->decoder->runs.is_stale) && !begin_run(runner, halt, 0)) ||
+        ((UNLIKELY(!(stride = find(runner, lead))) || UNLIKELY(runner->top > HIGHEST_TOP)) && !stop(halt, !stride, 0))) {
+        runner->key |= stride_key(NULL, lead);
+        return false;
+    }
+    for (take(runner, stride); (lead = stride_key_lead(runner->key)); take(runner, stride)) {
+        if (UNLIKELY(!(lead & STRIDE_RETURN)) || UNLIKELY(runner->top == runner->bottom) ||
+            UNLIKELY(runner->top > HIGHEST_TOP))
+            return stop(halt, false, 0);
+        u64 target = runner->decoder->returns.addresses[runner->top - 1];
+        if (UNLIKELY(!(stride = find_with_target(runner, lead, target))))
+            return stop(halt, true, target);
+        runner->top--;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool take_tip(struct runner *runner, struct halt *halt, u64 target)
+{
+    struct pt_decoder *decoder = runner->decoder;
+    if (UNLIKELY(decoder->runs.is_stale) && !begin_run(runner, halt, target))
+        return false;
+    const struct stride *stride = find_with_target(runner, STRIDE_TIP, target);
+    if (UNLIKELY(!stride) || UNLIKELY(!stride->next) || UNLIKELY(runner->top > HIGHEST_TOP))
+        return stop(halt, !stride, target);
+    runner->top -= stride->pops & (runner->top != runner->bottom);
+    take(runner, stride);
+    recovery_note_tip(&decoder->recovery, (size_t)(runner->sample - decoder->output->samples.items) - 1);
+    return true;
+}
+
+/* Goes past a TIP and sets `*target`, if it is one of the forms that programs use. */
+static ALWAYS_INLINE bool read_tip(struct runner *runner, u64 *target)
+{
+    u64 *last_ip = &runner->decoder->last_ip.ip, payload = load_u64(runner->at + 1);
+    unsigned form = *runner->at >> 5;
+    if ((*runner->at & 31) != PT_TIP_OPCODE || form - 1 >= PT_IP_SIGN_EXTENDED)
+        return false;
+    u64 kept = UINT64_MAX << 16 * form;
+    u64 high = form == PT_IP_SIGN_EXTENDED ? (u64)((i64)(payload << 16) >> 63) : *last_ip;
+    *target = *last_ip = (high & kept) | (payload & ~kept);
+    runner->at += 1 + 2 * form;
+    return true;
 }
 
 /* False if it is no CYC of up to two bytes, no MTC and no PAD. */
@@ -209,53 +217,50 @@ static ALWAYS_INLINE bool take_timing(struct runner *runner)
     return runner->at != at;
 }
 
-static NEVER_INLINE void run(struct pt_decoder *decoder, struct unfinished *unfinished)
+/* Returns the key of the stride that it has stopped at. */
+static NEVER_INLINE u64 run(struct pt_decoder *decoder, struct halt *halt)
 {
     struct runner runner = load(decoder);
-    const u8 *end = decoder->reader.bytes + decoder->reader.size - min_u64(decoder->reader.size, LONGEST_LEAD);
-    while (runner.at < end && runner.sample_count <= runner.most_samples) {
-        u64 bytes = load_u64(runner.at), target = 0;
-        unsigned tnt_count = count_tnts(bytes);
-        unsigned tip_size = read_tip(runner.at + tnt_count, decoder->last_ip.ip, &target);
-        u64 lead = (bytes & ~(UINT64_MAX << 8 * tnt_count)) | (tip_size ? LEAD_HAS_TIP : 0);
-        if (lead && UNLIKELY(!take_lead(&runner, lead, target, unfinished))) {
-            unfinished->tnt_end = runner.at + tnt_count;
-            break;
-        }
-        runner.at += tnt_count + tip_size;
-        if (tip_size) {
-            decoder->last_ip.ip = target;
-            recovery_note_tip(&decoder->recovery, runner.sample_count - 1);
-        } else if (tnt_count < 7 && !take_timing(&runner)) {
+    const u8 *end = decoder->reader.bytes + decoder->reader.size - min_u64(decoder->reader.size, LONGEST_TIP);
+    for (u64 target; runner.at < end && runner.sample <= runner.last_sample;) {
+        unsigned first = *runner.at;
+        if (!(first & 1) && LIKELY(first > 2)) {
+            runner.at++;
+            if (UNLIKELY(!take_tnt(&runner, halt, first >> 1)))
+                break;
+        } else if (read_tip(&runner, &target)) {
+            if (UNLIKELY(!take_tip(&runner, halt, target)))
+                break;
+        } else if (!take_timing(&runner)) {
             break;
         }
     }
     save(&runner);
+    return runner.key;
 }
 
-/* Stops early if the walk loses its way or reads ahead, so that the other packets come their usual way. */
-static void finish_lead(struct pt_decoder *decoder, const struct unfinished *unfinished)
+/* Has the ordinary walk do what is left of a packet. */
+static void finish_packet(struct pt_decoder *decoder, u64 key, struct halt halt)
 {
-    struct pt_reader *reader = &decoder->reader;
-    u64 tnts = unfinished->key.lead & LEAD_TNTS;
-    size_t at = (size_t)(unfinished->tnt_end - reader->bytes) - (tnts ? 8 - (size_t)__builtin_clzll(tnts) / 8 : 0);
-    for (reader->at = at; tnts && reader->at == at; tnts >>= 8) {
-        reader->at = ++at;
-        flow_tnt(decoder, (u8)tnts >> 1, 30 - (unsigned)__builtin_clz((u8)tnts));
-    }
-    if (unfinished->key.lead & LEAD_HAS_TIP && reader->at == at)
-        flow_tip(decoder, address_of(&decoder->last_ip, pt_read(reader)));
-    if (unfinished->is_worth_learning)
-        stride_learn(decoder->cache, &unfinished->key, !decoder->settings->no_return_compression);
+    bool begins_run = decoder->runs.is_stale;
+    unsigned bits = stride_key_lead(key) & ~(unsigned)STRIDE_RETURN;
+    if (bits == STRIDE_TIP)
+        flow_tip(decoder, halt.target);
+    else
+        flow_tnt(decoder, bits, 31 - (unsigned)__builtin_clz(bits));
+    if (halt.place == HALT_AT_NEW_STRIDE)
+        strides_learn(&decoder->cache->strides, &decoder->cache->jumps,
+                      begins_run ? stride_key(stride_key_block(key), NO_BITS) : key, begins_run ? 0 : halt.target,
+                      !decoder->settings->no_return_compression);
 }
 
 void sprint(struct pt_decoder *decoder)
 {
     while (can_sprint(decoder)) {
-        struct unfinished unfinished = {0};
-        run(decoder, &unfinished);
-        if (!unfinished.key.from)
+        struct halt halt = {HALT_BETWEEN_PACKETS, 0};
+        u64 key = run(decoder, &halt);
+        if (halt.place == HALT_BETWEEN_PACKETS)
             return;
-        finish_lead(decoder, &unfinished);
+        finish_packet(decoder, key, halt);
     }
 }

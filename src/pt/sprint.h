@@ -1,7 +1,7 @@
 /*
  * The hot loop: goes through the packets that most of a trace is made of (short TNTs, TIPs, CYCs and MTCs) in
- * strides (strides.h). What no stride covers it hands to flow_packets.c, and learns from that, so the samples
- * and runs are the same with or without the table.
+ * strides (strides.h). What no stride covers it hands to flow_packets.c, and learns from that, so the output
+ * is the same with or without the table.
  */
 #pragma once
 

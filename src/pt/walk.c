@@ -27,7 +27,6 @@ static const struct block *jump_uncached(struct pt_decoder *decoder, const struc
                                          struct jump *jump)
 {
     const struct region *region = region_at(decoder, target);
-    jump_cache_add_region(&decoder->cache->jumps, region);
     if (jump->from != from || jump->to_ip != target)
         swap_with_neighbour(&decoder->cache->jumps, jump);
     if (jump->from != from || jump->to_ip != target || jump->to->key.region != region ||
@@ -369,11 +368,12 @@ static bool mend_last_target(struct pt_decoder *decoder, u64 false_ip, u64 ip, s
 {
     if (decoder->fup.next != FUP_ABORT || !(decoder->settings->errata & ERRATUM_BDM64) || !sample_count)
         return false;
-    const struct edge_key *key = &decoder->output->samples.items[sample_count - 1]->key;
+    const struct edge **last = &decoder->output->samples.items[sample_count - 1];
+    const struct edge_key *key = &(*last)->key;
     if (key->to_ip != false_ip || !key->block || key->type & BRANCH_ASYNC || key->block->end < X86_RETURN ||
         key->block->end > X86_INDIRECT_CALL)
         return false;
-    output_replace(decoder->output, sample_count - 1, graph_branch(decoder->graph, key->block, region_at(decoder, ip), ip, 0));
+    *last = graph_branch(decoder->graph, key->block, region_at(decoder, ip), ip, 0);
     return true;
 }
 

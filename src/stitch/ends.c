@@ -7,10 +7,8 @@ void ends_swap_buffers(struct trace_output *a, struct trace_output *b)
     struct trace_output old = *a;
     a->samples = b->samples;
     a->runs = b->runs;
-    a->bundles = b->bundles;
     b->samples = old.samples;
     b->runs = old.runs;
-    b->bundles = old.bundles;
 }
 
 static bool has_branch(const struct trace_output *output, size_t run)
@@ -65,7 +63,7 @@ void ends_copy(struct trace_output *ends, const struct trace_output *whole, bool
 {
     size_t count = whole->runs.count;
     size_t head = min_u64((for_paces ? ends_first_inner_run(whole) : first_run_with_branch(whole)) + 1, count);
-    ends->samples.count = ends->runs.count = ends->bundles.count = 0;
+    ends->samples.count = ends->runs.count = 0;
     copy_runs(ends, whole, 0, head);
     if (for_paces && head < count)
         copy_runs(ends, whole, max_u64(ends_first_trailing_run(whole), head), count);

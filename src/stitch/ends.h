@@ -7,7 +7,7 @@
 
 #include "trace/output.h"
 
-/* Exchanges the samples, runs and bundles of two outputs. */
+/* Exchanges the samples and runs of two outputs. */
 void ends_swap_buffers(struct trace_output *a, struct trace_output *b);
 
 /*

@@ -45,7 +45,6 @@ void eras_leave(struct eras *eras, struct era *era)
     if (--era->slot_count)
         return;
     for (unsigned i = 0; i <= eras->workers; i++) {
-        pairer_settle(&era->pairers[i]);
         add_counts(eras, era, &era->pairers[i]);
         pairer_free(&era->pairers[i]);
         add_paces(eras, era, &era->pacers[i].paces);

@@ -251,7 +251,6 @@ static void join_to_stream(struct stitcher *stitcher, struct piece_slot *slot)
     struct mended_branch mended = seam_close(&stream->seam, &slot->paired.decoded, stitcher->setup.graph);
     if (waits_for_sampler(slot)) {
         output->runs.items[0].cycles += mended.cycles;
-        output->bundles.count = 0; /* they were numbered by another thread, and their samples move */
         sampler_add_samples(&stream->sampler, &stitcher->setup, slot->era->graph, output);
         pair_slot(slot, stitcher->eras.workers, &stitcher->workers[0]);
     } else if (mended.edge) {

@@ -40,7 +40,6 @@ struct edge {
     u64 return_ip;    /* where a call or interrupt should return to; for a return, where it went */
     u32 to_function_index;
     bool to_named;               /* the target's function is; see graph_name_functions() */
-    bool leaves_region;
     bool to_setjmp, has_handler; /* see trace/idioms.h; the classifier sets these too */
 
     struct edge_key key;

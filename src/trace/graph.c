@@ -197,7 +197,6 @@ static void complete_edge(void *object, void *context)
     edge->index = graph->edge_count++;
     edge->symbol = symbol_at(key->region, key->ip);
     edge->to_symbol = symbol_at(key->to_region, key->to_ip);
-    edge->leaves_region = key->region != key->to_region;
     edge->to_entry = leads_to_entry(edge);
     edge->to_stub = symbol_is_stub(edge->to_symbol) || idiom_leads_to_retpoline(edge);
     if (key->event == EVENT_BRANCHES)

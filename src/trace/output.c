@@ -1,14 +1,11 @@
 #include "trace/output.h"
 
-#include "base/sorted.h"
-
 #include <string.h>
 
 void output_clear(struct trace_output *output)
 {
     output->samples.count = output->runs.count = output->holes.count = 0;
     output->extras.count = output->callers.count = output->details.count = output->cuts.count = 0;
-    output->bundles.count = 0;
     output->open_block = NULL;
     output->open_cycles = 0;
 }
@@ -21,7 +18,6 @@ void output_free(struct trace_output *output)
     VEC_FREE(&output->extras);
     VEC_FREE(&output->callers);
     VEC_FREE(&output->details);
-    VEC_FREE(&output->bundles);
     VEC_FREE(&output->cuts);
 }
 
@@ -121,22 +117,6 @@ void output_add_hole(struct trace_output *output, struct hole hole)
     add_empty_run(output);
 }
 
-static void drop_bundles_from(struct trace_output *output, size_t sample)
-{
-    while (output->bundles.count &&
-           VEC_LAST(&output->bundles)->first + max_u64(bundle_size(VEC_LAST(&output->bundles)->bundle), 1) > sample)
-        output->bundles.count--;
-}
-
-void output_replace(struct trace_output *output, size_t sample, const struct edge *edge)
-{
-    size_t before = COUNT_UP_TO(output->bundles.items, output->bundles.count, first, sample);
-    struct bundle_use *use = before ? &output->bundles.items[before - 1] : NULL;
-    if (use && use->first + bundle_size(use->bundle) > sample)
-        use->bundle = NO_BUNDLE;
-    output->samples.items[sample] = edge;
-}
-
 void output_rewind(struct trace_output *output, size_t sample_count, size_t run_count)
 {
     size_t count = output->runs.count;
@@ -149,7 +129,6 @@ void output_rewind(struct trace_output *output, size_t sample_count, size_t run_
             .time_ns = last->time_ns, .first = (u32)sample_count, .owner = last->owner, .state = last->state};
     output->runs.count = count;
     output->samples.count = sample_count;
-    drop_bundles_from(output, sample_count);
     while (output->details.count && VEC_LAST(&output->details)->sample >= sample_count)
         output->details.count--;
     while (output->cuts.count && VEC_LAST(&output->cuts)->sample >= sample_count)
@@ -173,8 +152,8 @@ void output_mend_cuts(struct trace_output *output, struct graph *graph)
         while (end < output->cuts.count && cuts[end].sample <= branch)
             end++;
         if (branch < output->samples.count)
-            output_replace(output, branch,
-                           stretch_mend_edge(graph, cuts + first, end - first, output->samples.items[branch]));
+            output->samples.items[branch] =
+                stretch_mend_edge(graph, cuts + first, end - first, output->samples.items[branch]);
         else if (output->open_block)
             output->open_block = stretch_mend(graph, cuts + first, end - first, output->open_block);
         else

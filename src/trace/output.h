@@ -45,32 +45,6 @@ struct sample_extra {
     u32 first_caller, caller_count; /* its call chain in `callers`, innermost first */
 };
 
-/*
- * A decoder may tell that samples in a row are a "bundle": the same edges as wherever else it gives that
- * number, so that what goes through all samples can skip them. A number comes with their count, below it.
- */
-struct bundle_use {
-    u32 first; /* sample */
-    u32 bundle;
-};
-
-enum { NO_BUNDLE }; /* number 0, which has no samples */
-
-static inline u32 bundle_of(u32 number, u8 size)
-{
-    return number << 8 | size;
-}
-
-static inline u32 bundle_number(u32 bundle)
-{
-    return bundle >> 8;
-}
-
-static inline u8 bundle_size(u32 bundle)
-{
-    return (u8)bundle;
-}
-
 typedef VEC(const struct function *) function_list;
 
 /* Zero is an empty one. */
@@ -81,10 +55,6 @@ struct trace_output {
     VEC(struct sample_extra) extras;
     function_list callers;
     detail_list details; /* in order of sample */
-
-    VEC(struct bundle_use) bundles; /* in order of sample */
-    u32 bundle_count;               /* no number is this high */
-    u32 bundle_epoch;               /* numbers hold for the pieces that one cache decodes, until this changes */
 
     stretch_cut_list cuts; /* in order of sample; see stretch.h */
 
@@ -111,9 +81,6 @@ void output_add_with_extra(struct trace_output *output, const struct edge *edge,
 void output_add_detail(struct trace_output *output, struct detail detail);
 /* Does nothing if the hole only prolongs one that has had no sample after it. */
 void output_add_hole(struct trace_output *output, struct hole hole);
-
-/* Corrects a sample. Any bundle that it was in becomes NO_BUNDLE. */
-void output_replace(struct trace_output *output, size_t sample, const struct edge *edge);
 
 /* Takes back samples from `sample_count` on, and their holes but those in the first `run_count` runs. */
 void output_rewind(struct trace_output *output, size_t sample_count, size_t run_count);
