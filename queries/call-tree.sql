@@ -3,6 +3,7 @@
 -- A call that was suspended has a row for each time that it ran, and any of them gives all.
 --
 -- Needs: calls
+-- Remarks: short-children
 --
 -- Parameters:
 --   call [call] an id in `calls`; by default, the outermost frames of all threads
@@ -17,7 +18,7 @@
 --   self [ns] outside its children
 --   off_cpu [ns] switched out
 --   instructions [count] with all that it called
---   frames_below [count] at any depth, shown or not
+--   frames_below [count] at any depth, shown or not; NULL in a survey that lacks some
 --   kind [text] as in `calls`
 --   level [count] 0 for the call itself
 --   function [text] after two spaces for each level
@@ -45,8 +46,9 @@ tree (part, id, level, began) AS (
     LIMIT coalesce(:limit, 100)
 )
 SELECT c.id, c.call_time - began AS start, c.return_time - c.call_time AS elapsed, c.self_time AS self,
-       c.off_cpu_time AS off_cpu, c.insn_count AS instructions, c.last_descendant_id - c.id AS frames_below, c.kind,
-       level, printf('%*s', 2 * level, '') || s.name AS function,
+       c.off_cpu_time AS off_cpu, c.insn_count AS instructions,
+       iif(EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls), NULL, c.last_descendant_id - c.id) AS frames_below,
+       c.kind, level, printf('%*s', 2 * level, '') || s.name AS function,
        r.suspended_time - coalesce((SELECT suspended_time FROM resumed_calls WHERE id = r.continues_id), 0)
            AS suspended,
        iif(r.is_guess, 'guessed', NULL) AS link

@@ -5,7 +5,7 @@
 -- and its `total` lacks the real calls that it made.
 --
 -- Needs: calls
--- Remarks: no-inlined
+-- Remarks: no-inlined, zoomed
 -- If empty: no function's name contains that text
 --
 -- Parameters:

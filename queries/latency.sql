@@ -2,10 +2,11 @@
 --
 -- Only calls whose beginning and end were both seen count. A percentile is the time of a real call, by nearest rank.
 -- Each bar of the histogram holds the calls below its time, and not below half of it. A call that was suspended
--- lasts from its entry to its final return.
+-- lasts from its entry to its final return. A survey answers only if it has all of the function's calls.
 --
 -- Needs: calls, time
--- Remarks: untimed, inlined-runs
+-- Refusals: not-all-calls
+-- Remarks: untimed, inlined-runs, zoomed
 -- If empty: no call of the function was seen from its beginning to its end
 --
 -- Parameters:
@@ -26,6 +27,8 @@ times AS MATERIALIZED (
     FROM call_paths AS p
     CROSS JOIN logical_calls AS c ON c.call_path_id = p.id
     WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function) AND c.flags = 0
+      AND NOT EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls AS u CROSS JOIN call_paths ON id = u.call_path_id
+                      WHERE symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function))
     GROUP BY 1
 ),
 ranked AS MATERIALIZED (SELECT elapsed, sum(calls) OVER (ORDER BY elapsed) AS rank FROM times),

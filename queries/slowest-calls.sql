@@ -1,11 +1,12 @@
 -- Which calls of this function were the slowest?
 --
 -- Give an id to why-slow or call-tree. Without timestamps, the order is by instructions. A call that was suspended
--- lasts from its entry to its final return, and has the id and thread of its first row.
+-- lasts from its entry to its final return, and has the id and thread of its first row. A survey that lacks some of the
+-- function's calls lists only those that reach its threshold.
 --
 -- Needs: calls
--- Remarks: unlisted, inlined-runs
--- If empty: the function has no calls
+-- Remarks: unlisted, inlined-runs, zoomed
+-- If empty: the function has no calls, or none that this survey has kept
 --
 -- Parameters:
 --   function [function, required] its name: demangled, with or without parameters, or raw
@@ -23,12 +24,20 @@
 --   unseen [text] `call`, `return` or `both` if the trace lacks them, so that it took longer; else NULL
 --   suspended [ns] of elapsed, while its stack waited to be resumed; NULL if it never did
 --   link [text] `guessed` if several waiting stacks fitted when it resumed; else NULL
-WITH slowest AS MATERIALIZED (
+WITH
+least (amount) AS MATERIALIZED (
+    SELECT coalesce(max(threshold), 0)
+    FROM _survey
+    WHERE EXISTS (SELECT 1 FROM unstored_calls AS u CROSS JOIN call_paths AS p ON p.id = u.call_path_id
+                  WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function))
+),
+slowest AS MATERIALIZED (
     SELECT c.id, c.last_id, c.return_time - c.call_time AS elapsed, c.insn_count
     FROM call_paths AS p
     CROSS JOIN logical_calls AS c ON c.call_path_id = p.id
     WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function)
       AND (:tid IS NULL OR c.thread_id IN (SELECT id FROM threads WHERE tid = :tid))
+      AND iif(c.return_time, elapsed, c.insn_count) >= (SELECT amount FROM least)
     ORDER BY elapsed DESC, c.insn_count DESC, c.id
     LIMIT coalesce(:limit, 10)
 )

@@ -4,6 +4,7 @@
 -- A stack that is suspended is on no thread, and is not shown.
 --
 -- Needs: calls, time
+-- Remarks: short-frames
 -- If empty: no call was under way then; the query `summary` tells when the trace begins and ends
 --
 -- Parameters:

@@ -1,6 +1,7 @@
 -- What is in here, and how far can I trust it?
 --
 -- Layout: records
+-- Remarks: zoomed
 --
 -- Columns:
 --   command [text] that made the recording; NULL if it does not say
@@ -10,7 +11,7 @@
 --   duration [ns] from the first sample to the last
 --   threads [count] that have calls
 --   functions [count] that were entered
---   calls [count] rows of `calls`
+--   calls [count] rows of `calls`, which in a survey are not all
 --   branches [count] taken, whether or not each is stored
 --   instructions [count] executed within calls
 --   samples [count] rows of `samples`
@@ -21,6 +22,7 @@
 --   verdict [text] whether anything was lost
 --   first_date [text] first_time in UTC, to the millisecond; NULL if the date is not known
 --   date_error [ns] how far that may be off, either way; NULL if it was recorded
+--   unstored_calls [count] that a survey has only in its totals; NULL if there are none
 WITH fact AS (
     SELECT (SELECT value FROM meta WHERE key = 'trace') AS trace,
            (SELECT value FROM meta WHERE key = 'has_time') AS has_time,
@@ -44,6 +46,7 @@ SELECT (SELECT value FROM meta WHERE key = 'command_line') AS command,
        (SELECT count(*) FROM context_switches WHERE id > 0) AS context_switches,
        (SELECT count(*) FROM ptwrite) AS markers,
        (SELECT value FROM meta WHERE key = 'stored_branches') || ' of the branches'
+           || coalesce((SELECT ', and calls of ' || duration || ' or more' FROM _survey), '')
            || iif((SELECT value FROM meta WHERE key = 'is_filtered'), ', in a part of the recording', '') AS stored,
        holes,
        CASE WHEN holes THEN 'incomplete (' || (SELECT group_concat(DISTINCT kind) FROM errors WHERE id > 0)
@@ -52,5 +55,6 @@ SELECT (SELECT value FROM meta WHERE key = 'command_line') AS command,
             ELSE 'nothing was lost' END AS verdict,
        iif(has_time, strftime('%Y-%m-%dT%H:%M:%fZ', (first_time + date_offset) / 1000000 / 1e3, 'unixepoch'), NULL)
            AS first_date,
-       iif(has_time, (SELECT nullif(value, 0) FROM meta WHERE key = 'wall_clock_error_ns'), NULL) AS date_error
+       iif(has_time, (SELECT nullif(value, 0) FROM meta WHERE key = 'wall_clock_error_ns'), NULL) AS date_error,
+       (SELECT sum(calls) FROM _survey CROSS JOIN unstored_calls) AS unstored_calls
 FROM fact;

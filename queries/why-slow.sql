@@ -4,10 +4,12 @@
 -- the mean of the function's other whole calls that are nearest to their median: a fifth of them, but at most 25, and
 -- only as many as have 100,000 frames. If there is no other, all of the call is extra. Paths are cut 64 calls below
 -- the function. Without timestamps, instructions stand in for time. Any row of a suspended call stands for all of it,
--- and the time suspended goes to the call path where it was resumed.
+-- and the time suspended goes to the call path where it was resumed. For the call that a zoom was made for, the typical
+-- ones are those that its survey has found.
 --
 -- Needs: calls
--- Remarks: guessed-link
+-- Refusals: call-not-whole
+-- Remarks: guessed-link, sampled-typical
 -- If empty: the call spent nothing more than the typical one, anywhere
 --
 -- Parameters:
@@ -31,6 +33,7 @@ entry AS MATERIALIZED (
     FROM calls AS c
     JOIN call_paths AS p ON p.id = c.call_path_id
     WHERE c.id = coalesce((SELECT first_id FROM resumed_calls WHERE id = :call), :call)
+      AND NOT EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls)
 ),
 subject_rows AS MATERIALIZED (
     SELECT id FROM entry UNION ALL SELECT id FROM resumed_calls WHERE first_id IN (SELECT id FROM entry)
@@ -50,10 +53,15 @@ others AS MATERIALIZED (
     CROSS JOIN logical_calls AS c ON c.call_path_id = p.id
     WHERE c.id <> entry.id AND c.flags = 0
 ),
+chosen AS MATERIALIZED (
+    SELECT id FROM _typical_calls WHERE (SELECT value FROM meta WHERE key = 'zoomed_call_id') IN (SELECT id FROM entry)
+),
 middle AS MATERIALIZED (
-    SELECT id FROM others ORDER BY elapsed, insn_count, id
-    LIMIT (SELECT max(1, min(25, count(*) / 5)) FROM others)
-    OFFSET (SELECT (count(*) - max(1, min(25, count(*) / 5))) / 2 FROM others)
+    SELECT id FROM chosen
+    UNION ALL
+    SELECT * FROM (SELECT id FROM others WHERE NOT EXISTS (SELECT 1 FROM chosen) ORDER BY elapsed, insn_count, id
+                   LIMIT (SELECT max(1, min(25, count(*) / 5)) FROM others)
+                   OFFSET (SELECT (count(*) - max(1, min(25, count(*) / 5))) / 2 FROM others))
 ),
 -- The rows of those calls. A call's frames are counted together, so that none is taken in part.
 peers AS MATERIALIZED (

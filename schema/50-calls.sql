@@ -35,6 +35,7 @@ CREATE TABLE _call_groups (
     off_cpu_time INTEGER DEFAULT 0,
     interrupt_time INTEGER DEFAULT 0,
     resumed_rows INTEGER DEFAULT 0,
+    unstored INTEGER DEFAULT 0, -- of the calls, those that a survey leaves out
     id INTEGER PRIMARY KEY
 );
 
@@ -75,14 +76,6 @@ CREATE TABLE resumed_calls (
     whole_insn_count INTEGER DEFAULT 0,
     whole_off_cpu_time INTEGER DEFAULT 0,
     whole_interrupt_time INTEGER DEFAULT 0
-);
-
--- In a survey, examples of the calls that are left out, for each function that has stored ones too.
-CREATE TABLE _short_calls (
-    symbol_id INTEGER DEFAULT 0,
-    time INTEGER DEFAULT 0,
-    elapsed INTEGER DEFAULT 0,
-    id INTEGER PRIMARY KEY
 );
 
 -- A frame's children are the rows of the groups below its own, within its subtree's range of ids. The join with the

@@ -29,3 +29,11 @@ CREATE VIEW temp.inlined_names (name, function) AS SELECT '', '' WHERE 0;
 CREATE VIEW temp.inlined_lines (name, source_line_id) AS SELECT '', 0 WHERE 0;
 
 CREATE VIEW temp.inline_paths (call_path_id, symbol_id, host_symbol_id) AS SELECT 0, 0, 0 WHERE 0;
+
+-- It is neither a survey nor a zoom.
+
+CREATE VIEW temp.unstored_calls (call_path_id, thread_id, calls) AS SELECT 0, 0, 0 WHERE 0;
+
+CREATE VIEW temp._survey (threshold, duration, recording) AS SELECT 0, '', '' WHERE 0;
+
+CREATE VIEW temp._typical_calls (id, is_example) AS SELECT 0, 0 WHERE 0;

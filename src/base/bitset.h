@@ -30,7 +30,8 @@ static inline bool bitset_has(const struct bitset *set, u64 number)
 /* The least member from `number` on, or BITSET_END. */
 static inline u64 bitset_next(const struct bitset *set, u64 number)
 {
-    for (u64 at = number / 64, mask = UINT64_MAX << number % 64; at < set->words.count; at++, mask = UINT64_MAX)
+    for (u64 at = number / 64, mask = UINT64_MAX << number % 64; at < set->words.count;
+         at++, mask = UINT64_MAX)
         if (set->words.items[at] & mask)
             return at * 64 + (unsigned)__builtin_ctzll(set->words.items[at] & mask);
     return BITSET_END;

@@ -120,3 +120,15 @@ struct figure text_instant(u64 ns)
              ns % NS_PER_SECOND);
     return figure;
 }
+
+char *text_shell_word(const char *text)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_./+-";
+    if (*text && !text[strspn(text, plain)])
+        return mem_printf("%s%s", *text == '-' ? "./" : "", text);
+    char *word = mem_alloc(strlen(text) + 1, sizeof "'\\''"), *end = stpcpy(word, "'");
+    for (; *text; text++)
+        end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+    stpcpy(end, "'");
+    return word;
+}

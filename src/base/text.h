@@ -56,6 +56,9 @@ char *text_escape_bytes(const char *text, size_t size) NEVER_NULL;
  */
 char *text_repair(const char *text, size_t size);
 
+/* A path as one word for a shell, in quotes if it needs them. To free(). */
+char *text_shell_word(const char *text) NEVER_NULL;
+
 /* A formatted number. A result lives to the end of the statement: printf("%s", text_size(bytes).text). */
 struct figure {
     char text[32];

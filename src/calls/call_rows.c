@@ -112,10 +112,11 @@ static void add_item(struct call_rows *rows, struct call_chunk *chunk, const str
         .parent_place = parent.place, .group = parent.group, .entry = *entry, .time_ns = parent.call_ns};
     if (is_single_frame(entry)) {
         const struct frame *frame = &entry->frame;
-        item.group = call_paths_group(
-            rows->paths, &(struct call_group_key){parent.group, entry->comm_thread, frame->function, frame->kind});
+        item.group = call_paths_group(rows->paths, &(struct call_group_key){parent.group, entry->comm_thread,
+                                                                            frame->function, frame->kind});
         item.time_ns = frame->call_ns;
-        VEC_PUSH(&rows->parents, (struct open_parent){place, place + frame->descendants, item.group, frame->call_ns});
+        VEC_PUSH(&rows->parents,
+                 (struct open_parent){place, place + frame->descendants, item.group, frame->call_ns});
     }
     VEC_PUSH(&chunk->items, item);
 }
@@ -125,7 +126,8 @@ bool call_rows_next_chunk(struct call_rows *rows, struct call_chunk *chunk)
     u64 sums = 0, passed = rows->walk.passed;
     chunk->items.count = 0;
     for (const struct log_entry *entry; rows->walk.passed - passed < CHUNK_FRAMES && sums < CHUNK_SUMS &&
-                                        chunk->items.count < CHUNK_ITEMS && (entry = log_walk_next(&rows->walk));) {
+                                        chunk->items.count < CHUNK_ITEMS &&
+                                        (entry = log_walk_next(&rows->walk));) {
         add_item(rows, chunk, entry);
         sums += entry->type == LOG_SUMS ? entry->count : 0;
     }
@@ -173,7 +175,8 @@ static void read_packed(const struct call_rows *rows, struct call_chunk *chunk, 
     }
 }
 
-static void group_paired(const struct call_rows *rows, struct call_chunk *chunk, const struct chunk_item *item)
+static void group_paired(const struct call_rows *rows, struct call_chunk *chunk,
+                         const struct chunk_item *item)
 {
     const struct packed_frames *packed = &rows->store.pieces[item->entry.piece].frames;
     const struct unpacker unpacker = unpacker_for(&packed->records);
@@ -186,12 +189,14 @@ static void group_paired(const struct call_rows *rows, struct call_chunk *chunk,
     for (u32 index = 0; index < item->entry.count; index++, bytes += unpacker.records.size) {
         while (parent->last_descendant < index)
             parent--;
-        u64 key = chunk_child_key(parent->group, (u32)unpack_field(&unpacker, bytes, PACKED_FUNCTION_AND_KIND));
+        u64 key =
+            chunk_child_key(parent->group, (u32)unpack_field(&unpacker, bytes, PACKED_FUNCTION_AND_KIND));
         const struct chunk_slot *slot = chunk_groups_slot(&chunk->groups, key);
-        u32 group = LIKELY(slot->key)
-                        ? slot->group
-                        : chunk_groups_add_child(&chunk->groups, rows->paths, key,
-                                                 unpack_field(&unpacker, bytes, PACKED_CALL_NS) + packed->base_ns);
+        u32 group =
+            LIKELY(slot->key)
+                ? slot->group
+                : chunk_groups_add_child(&chunk->groups, rows->paths, key,
+                                         unpack_field(&unpacker, bytes, PACKED_CALL_NS) + packed->base_ns);
         chunk->frames.items[chunk->frames.count++] =
             (struct chunk_frame){group, parent == chunk->parents.items ? 0 : index - parent->index};
         u32 descendants = (u32)unpack_field(&unpacker, bytes, PACKED_DESCENDANTS);
@@ -219,7 +224,8 @@ static void group_sums(struct call_rows *rows, struct call_chunk *chunk, const s
         u32 function_and_kind = (u32)unpack_field(&unpacker, bytes, SUM_FUNCTION_AND_KIND);
         u64 key = chunk_child_key(*(group - unpack_field(&unpacker, bytes, SUM_UP)), function_and_kind);
         const struct chunk_slot *slot = chunk_groups_slot(&chunk->groups, key);
-        *group = slot->key ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key, item->time_ns);
+        *group =
+            slot->key ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key, item->time_ns);
         struct call_totals totals = unpack_sum(&unpacker, bytes);
         call_totals_add(&chunk->groups.groups.items[*group].totals, &totals);
         if (wants_examples(rows, packed_function_index(function_and_kind)) && totals.calls)
@@ -256,11 +262,13 @@ void call_rows_number(struct call_rows *rows, struct call_chunk *chunk)
 /* ---- Rows ---- */
 
 /* Counts the frame at that place, and completes its row but for its id. */
-static inline void place_row(struct call_chunk *chunk, u64 place, u64 item_parent_id, struct call_row *row)
+static inline struct chunk_group *place_row(struct call_chunk *chunk, u64 place, u64 item_parent_id,
+                                            struct call_row *row)
 {
     struct chunk_frame found = chunk->frames.items[place - chunk->first_place];
     struct chunk_group *own = &chunk->groups.groups.items[found.group];
     const struct frame *frame = &row->frame;
+    row->group = own->group;
     row->group_id = own->id;
     row->first_call_ns = own->first_call_ns;
     row->parent_id = found.parent_distance ? row->id - found.parent_distance : item_parent_id;
@@ -272,19 +280,21 @@ static inline void place_row(struct call_chunk *chunk, u64 place, u64 item_paren
                                                         .interrupt_ns = frame->interrupt_ns,
                                                         .longest_ns = frame->elapsed_ns,
                                                         .tally = frame->tally});
+    return own;
 }
 
 /* False if it gets no row. */
-static bool place_single(struct call_rows *rows, struct call_chunk *chunk, const struct chunk_item *item, u64 place,
-                         struct call_row *row)
+static bool place_single(struct call_rows *rows, struct call_chunk *chunk, const struct chunk_item *item,
+                         u64 place, struct call_row *row)
 {
     const struct frame *frame = &item->entry.frame;
     row->frame = *frame;
-    place_row(chunk, place, id_from(rows, item->parent_place), row);
+    struct chunk_group *own = place_row(chunk, place, id_from(rows, item->parent_place), row);
     if (is_stored(rows, place)) {
         row->frame.descendants = id_from(rows, place + frame->descendants + 1) - row->id - 1;
         return true;
     }
+    own->totals.unstored += !frame->resumption;
     if (wants_examples(rows, frame->function) && !frame->flags)
         examples_offer(&rows->examples, frame->function, frame->call_ns, frame->elapsed_ns, 1);
     return false;
@@ -310,7 +320,8 @@ void call_rows_each(struct call_rows *rows, struct call_chunk *chunk,
         const u8 *bytes = chunk->bytes.items + item->bytes_at;
         u64 parent_id = id_from(rows, item->parent_place);
         row.frame = (struct frame){0};
-        for (u64 end = place + item->entry.count; place < end; place++, row.id++, bytes += unpacker.records.size) {
+        for (u64 end = place + item->entry.count; place < end;
+             place++, row.id++, bytes += unpacker.records.size) {
             unpack_frame(packed, &unpacker, bytes, &row.frame);
             place_row(chunk, place, parent_id, &row);
             visit(context, &row);
@@ -331,6 +342,7 @@ struct resumed_row call_rows_resumed(const struct call_rows *rows, const struct 
     while (!is_stored(rows, frame_store_place(store, link.continues)))
         link = frame_store_resumption(store, link.earlier); /* the first row is stored, so there is one */
     return (struct resumed_row){.continues_id = id_from(rows, frame_store_place(store, link.continues)),
-                                .first_id = id_from(rows, frame_store_place(store, resumption.call.first_row)),
+                                .first_id =
+                                    id_from(rows, frame_store_place(store, resumption.call.first_row)),
                                 .call = resumption.call};
 }

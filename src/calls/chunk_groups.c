@@ -51,8 +51,9 @@ u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group, u64
     u32 index = (u32)groups->groups.count;
     if (!group->id)
         VEC_PUSH(&groups->new_groups, index);
-    VEC_PUSH(&groups->groups,
-             (struct chunk_group){.group = group, .comm_thread = group->key.comm_thread, .first_call_ns = call_ns});
+    VEC_PUSH(&groups->groups, (struct chunk_group){.group = group,
+                                                   .comm_thread = group->key.comm_thread,
+                                                   .first_call_ns = call_ns});
     return add_slot(groups, key, index);
 }
 
@@ -60,7 +61,8 @@ u32 chunk_groups_find_parent(struct chunk_groups *groups, struct call_group *gro
                              const struct comm_thread *comm_thread)
 {
     if (group && group->key.comm_thread == comm_thread)
-        return chunk_groups_find(groups, group, 0); /* its own frame has come before, and has given the time */
+        return chunk_groups_find(groups, group,
+                                 0); /* its own frame has come before, and has given the time */
     VEC_PUSH(&groups->groups, (struct chunk_group){.group = group, .comm_thread = comm_thread});
     return (u32)groups->groups.count - 1;
 }
@@ -76,7 +78,8 @@ u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths
 void chunk_groups_number(const struct chunk_groups *groups, struct call_paths *paths)
 {
     VEC_EACH (index, &groups->new_groups)
-        call_paths_number(paths, groups->groups.items[*index].group, groups->groups.items[*index].first_call_ns);
+        call_paths_number(paths, groups->groups.items[*index].group,
+                          groups->groups.items[*index].first_call_ns);
 }
 
 void chunk_groups_read_ids(struct chunk_groups *groups)

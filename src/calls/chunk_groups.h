@@ -33,7 +33,8 @@ void chunk_groups_free(struct chunk_groups *groups);
 /* The functions that find a group give its index in `groups`. `call_ns` is that of the frame in hand. */
 
 u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group, u64 call_ns);
-/* The same as a parent of frames of `comm_thread`, which after an exec need not be its own. It may be NULL. */
+/* The same as a parent of frames of `comm_thread`, which after an exec need not be its own. It may be NULL.
+ */
 u32 chunk_groups_find_parent(struct chunk_groups *groups, struct call_group *group,
                              const struct comm_thread *comm_thread);
 

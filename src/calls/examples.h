@@ -24,7 +24,7 @@ struct function_examples {
 };
 
 struct examples {
-    const struct bitset *functions;     /* those to keep examples of */
+    const struct bitset *functions;    /* those to keep examples of */
     struct function_examples *by_rank; /* in that set */
     size_t count;
     pthread_mutex_t lock;

@@ -72,6 +72,7 @@ static inline u64 frame_interrupt_share(const struct frame *frame)
 /* Sums over frames. */
 struct call_totals {
     u64 calls, resumed_rows; /* a frame that continues another is one of the second */
+    u64 unstored;            /* of the calls, those that a survey leaves out */
     u64 elapsed_ns, self_ns, off_cpu_ns, interrupt_ns, longest_ns;
     struct tally tally;
 };
@@ -79,6 +80,7 @@ struct call_totals {
 static inline void call_totals_add(struct call_totals *sum, const struct call_totals *more)
 {
     sum->calls += more->calls;
+    sum->unstored += more->unstored;
     sum->resumed_rows += more->resumed_rows;
     sum->elapsed_ns += more->elapsed_ns;
     sum->self_ns += more->self_ns;

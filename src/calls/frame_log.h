@@ -63,8 +63,8 @@ struct log_cursor {
 };
 
 /*
- * The next LOG_FRAME, LOG_ROOT, LOG_PAIRED or LOG_SUMS, which lasts until the next call. At the end it returns NULL,
- * and the cursor is ready for another log.
+ * The next LOG_FRAME, LOG_ROOT, LOG_PAIRED or LOG_SUMS, which lasts until the next call. At the end it
+ * returns NULL, and the cursor is ready for another log.
  */
 const struct log_entry *frame_log_next(const struct frame_log *log, struct spill *spill,
                                        struct log_cursor *cursor);

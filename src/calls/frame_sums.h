@@ -69,7 +69,8 @@ static inline u32 sum_path_hash(u32 parent_hash, u32 function_hash)
 }
 
 /* The number of a sum for that call path. There must be room for a new one. */
-static ALWAYS_INLINE u32 frame_sums_find(struct frame_sums *sums, u32 parent, u32 function_and_kind, u32 path_hash)
+static ALWAYS_INLINE u32 frame_sums_find(struct frame_sums *sums, u32 parent, u32 function_and_kind,
+                                         u32 path_hash)
 {
     /* Slots come in pairs, and the one last used is first. */
     struct sum_slot *pair = &sums->slots[path_hash % (SUM_SLOTS / 2) * 2];
@@ -84,8 +85,8 @@ static ALWAYS_INLINE u32 frame_sums_find(struct frame_sums *sums, u32 parent, u3
     return number;
 }
 
-static ALWAYS_INLINE void frame_sums_add(const struct frame_sums *sums, u32 number, u64 call_ns, u64 elapsed_ns,
-                                         u64 children_ns, struct tally tally)
+static ALWAYS_INLINE void frame_sums_add(const struct frame_sums *sums, u32 number, u64 call_ns,
+                                         u64 elapsed_ns, u64 children_ns, struct tally tally)
 {
     struct frame_sum *sum = &sums->sums[number - sums->piece_start];
     sum->calls++;

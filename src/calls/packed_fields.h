@@ -9,7 +9,8 @@
 
 enum { MOST_PACKED_FIELDS = 11 };
 
-/* Fields are read and written eight bytes at a time, so a buffer needs this much room past its last record. */
+/* Fields are read and written eight bytes at a time, so a buffer needs this much room past its last record.
+ */
 enum { PACKED_SLACK = 8 };
 
 typedef VEC(u8) packing_buffer;

@@ -33,7 +33,8 @@ struct packed_frames packed_frames_write(const struct paired_piece *piece, packi
                                          struct spill *spill);
 
 /* Leaves alone the function and kind, which the frame's group has, and what is 0 in every paired frame. */
-static inline void unpack_frame(const struct packed_frames *packed, const struct unpacker *unpacker, const u8 *bytes, struct frame *frame)
+static inline void unpack_frame(const struct packed_frames *packed, const struct unpacker *unpacker,
+                                const u8 *bytes, struct frame *frame)
 {
     u64 call_id = unpack_field(unpacker, bytes, PACKED_CALL_ID);
     u64 return_id = unpack_field(unpacker, bytes, PACKED_RETURN_ID);

@@ -31,8 +31,10 @@ struct packed_sums packed_sums_write(const struct frame_sums *sums, u64 base_ns,
 
 static inline struct call_totals unpack_sum(const struct unpacker *unpacker, const u8 *bytes)
 {
-    u64 elapsed_ns = unpack_field(unpacker, bytes, SUM_ELAPSED);
-    return (struct call_totals){.calls = unpack_field(unpacker, bytes, SUM_CALLS),
+    u64 calls = unpack_field(unpacker, bytes, SUM_CALLS),
+        elapsed_ns = unpack_field(unpacker, bytes, SUM_ELAPSED);
+    return (struct call_totals){.calls = calls,
+                                .unstored = calls,
                                 .elapsed_ns = elapsed_ns,
                                 .self_ns = elapsed_ns - unpack_field(unpacker, bytes, SUM_CHILDREN),
                                 .longest_ns = unpack_field(unpacker, bytes, SUM_LONGEST),

@@ -64,14 +64,15 @@ struct stack_step {
     } kind;
     struct sample_place place;
     const struct edge *edge; /* of that sample */
-    struct tally tally; /* of the piece, up to and including that sample; not for the first two kinds */
+    struct tally tally;      /* of the piece, up to and including that sample; not for the first two kinds */
     union {
         struct {
             u32 first, count; /* in the piece's `frames`, or its packed sums */
             u64 elapsed_ns;   /* of the subtrees' roots */
         } paired;
         struct frame_head open;
-        u64 elapsed_ns; /* STEP_SAMPLE, with --inlines: since the thread's sample before, if the piece has that */
+        u64 elapsed_ns; /* STEP_SAMPLE, with --inlines: since the thread's sample before, if the piece has
+                           that */
     };
 };
 

@@ -55,11 +55,12 @@ static ALWAYS_INLINE void open_frame(struct frames_at *at, const struct edge *ed
     open->children_ns = 0;
 }
 
-static ALWAYS_INLINE void close_frame(struct paired_piece *piece, struct paired_frame *frames, u32 frame_count,
-                                      struct open_frame *open, struct piece_point now)
+static ALWAYS_INLINE void close_frame(struct paired_piece *piece, struct paired_frame *frames,
+                                      u32 frame_count, struct open_frame *open, struct piece_point now)
 {
     struct paired_frame *frame = &frames[open->index];
-    *frame = (struct paired_frame){.function_and_kind = pack_function_and_kind(open->head.function, open->head.kind),
+    *frame = (struct paired_frame){.function_and_kind =
+                                       pack_function_and_kind(open->head.function, open->head.kind),
                                    .descendants = frame_count - open->index - 1,
                                    .entered = open->entered.place,
                                    .left = now.place,
@@ -69,7 +70,8 @@ static ALWAYS_INLINE void close_frame(struct paired_piece *piece, struct paired_
     open[-1].children_ns += now.time_ns - open->entered.time_ns;
 }
 
-static ALWAYS_INLINE void push_frame(void *frames, const struct edge *edge, enum frame_kind kind, u64 return_ip)
+static ALWAYS_INLINE void push_frame(void *frames, const struct edge *edge, enum frame_kind kind,
+                                     u64 return_ip)
 {
     struct frames_at *at = frames;
     open_frame(at, edge, kind, return_ip);
@@ -100,12 +102,13 @@ static ALWAYS_INLINE void name_path(struct frames_at *at, const struct edge *edg
     open->path_hash = sum_path_hash(open[-1].path_hash, edge->to_function_hash);
     /* A stub is about to be renamed, and until then has no children. */
     if (!edge->to_stub)
-        open->sum = frame_sums_find(&at->sums, open[-1].sum, pack_function_and_kind(edge->to_function_index, kind),
-                                    open->path_hash);
+        open->sum = frame_sums_find(&at->sums, open[-1].sum,
+                                    pack_function_and_kind(edge->to_function_index, kind), open->path_hash);
 }
 
 /* A frame gets its place in `frames` only when it or a descendant turns out to be stored. */
-static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame *open, const struct piece_point *now)
+static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame *open,
+                                     const struct piece_point *now)
 {
     struct paired_piece *piece = pairing->piece;
     struct pairer *pairer = pairing->pairer;
@@ -132,11 +135,14 @@ static ALWAYS_INLINE void pop_surveyed(void *frames)
     struct frames_at *at = frames;
     struct open_frame *open = at->top;
     if (UNLIKELY(open->head.is_stub))
-        open->sum = frame_sums_find(&at->sums, open[-1].sum, pack_function_and_kind(open->head.function, open->head.kind), open->path_hash);
+        open->sum =
+            frame_sums_find(&at->sums, open[-1].sum,
+                            pack_function_and_kind(open->head.function, open->head.kind), open->path_hash);
     at->top--;
     struct tally tally = tally_since(point_at(at).tally, open->entered.tally);
     u64 elapsed_ns = at->run.time_ns - open->entered.time_ns;
-    if (UNLIKELY(elapsed_ns + (tally.instructions & at->timeless_mask) >= at->threshold) || UNLIKELY(open->is_stored)) {
+    if (UNLIKELY(elapsed_ns + (tally.instructions & at->timeless_mask) >= at->threshold) ||
+        UNLIKELY(open->is_stored)) {
         struct piece_point now = point_at(at);
         store_frame(at->pairing, open, &now);
         return;
@@ -166,8 +172,8 @@ static NEVER_INLINE void note_new_edge(struct pairing *pairing, const struct edg
  * The first loop, for the samples from `first` to before `end`. Returns the end of their stops, and leaves
  * there the last sample. `rows` may be NULL.
  */
-static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 first, u64 end, struct stop *stop,
-                                                u32 *rows)
+static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 first, u64 end,
+                                                struct stop *stop, u32 *rows)
 {
     const struct edge **samples = pairing->piece->decoded.output.samples.items;
     u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
@@ -203,10 +209,12 @@ static ALWAYS_INLINE void reach_sample(struct run_point *point, const struct pai
 static void move_to(struct pairing *pairing, const struct stop *stop)
 {
     reach_sample(&pairing->run, pairing, stop->sample);
-    pairing->now = point_at(&(struct frames_at){.stop = stop, .run = pairing->run, .uncounted = pairing->uncounted});
+    pairing->now =
+        point_at(&(struct frames_at){.stop = stop, .run = pairing->run, .uncounted = pairing->uncounted});
 }
 
-/* Leaves one sample to steps.c, and the next ones up to `end` for as long as it wants them. Returns the next. */
+/* Leaves one sample to steps.c, and the next ones up to `end` for as long as it wants them. Returns the next.
+ */
 static u64 take_unpaired(struct pairing *pairing, struct stop stop, u64 end)
 {
     struct paired_piece *piece = pairing->piece;
@@ -246,7 +254,7 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
                            .frames = piece->frames.items,
                            .frame_count = (u32)piece->frames.count,
                            .sums = pairer->sums,
-.threshold = pairing->setup->selection->survey.threshold,
+                           .threshold = pairing->setup->selection->survey.threshold,
                            .timeless_mask = pairing->setup->shows_time ? 0 : UINT64_MAX};
     for (at.stop = stop; at.stop < end; at.stop++) {
         const struct edge *edge = at.stop->edge;
@@ -289,8 +297,8 @@ static void pair_leg(struct pairing *pairing, u64 first, u64 end)
     u64 next = first;
     if (steps_want_next(pairing)) {
         const struct edge *edge = piece->decoded.output.samples.items[first];
-        next = take_unpaired(pairing, (struct stop){edge, first, pairing->now.tally.instructions + edge->instructions},
-                             end);
+        next = take_unpaired(
+            pairing, (struct stop){edge, first, pairing->now.tally.instructions + edge->instructions}, end);
     }
     for (const struct stop *stop = stops;; next = take_unpaired(pairing, *stop, end)) {
         while (stop < last && stop->sample < next)
@@ -317,7 +325,8 @@ static void pair_samples(struct pairing *pairing, u32 run, u32 end_run)
     steps_pause(pairing);
 }
 
-/* Past the runs from `first` on that one thread has run without a break, and that are all selected or all not. */
+/* Past the runs from `first` on that one thread has run without a break, and that are all selected or all
+ * not. */
 static u32 end_of_spell(const struct pairing *pairing, u32 first, u32 count)
 {
     const struct setup *setup = pairing->setup;
@@ -326,7 +335,8 @@ static u32 end_of_spell(const struct pairing *pairing, u32 first, u32 count)
     u32 end = first + 1;
     if (runs[first].hole || (setup->windows.count && !pairing->piece->decoded.piece->stream))
         return end;
-    while (end < count && runs[end].owner == runs[first].owner && !runs[end].hole && runs[end].time_ns <= until)
+    while (end < count && runs[end].owner == runs[first].owner && !runs[end].hole &&
+           runs[end].time_ns <= until)
         end++;
     return end;
 }

@@ -25,7 +25,8 @@ static void add_root(struct completion *completion, struct log_entry root)
         const struct suspended_row *before = &waiter->rows[completion->depth++];
         ended.call = call_so_far_with(before->call, &root.frame);
         ended.call.is_guess |= completion->candidates->is_guess;
-        VEC_PUSH(&completion->resumptions, (struct resumption){before->place, before->resumption, ended.call});
+        VEC_PUSH(&completion->resumptions,
+                 (struct resumption){before->place, before->resumption, ended.call});
         ended.resumption = root.frame.resumption = completion->resumptions.count;
     }
     if (completion->ended)
@@ -33,16 +34,9 @@ static void add_root(struct completion *completion, struct log_entry root)
     VEC_PUSH(&completion->roots, root);
 }
 
-/* A frame that has run nothing but the last root. */
 static struct log_entry around_last(const struct completion *completion)
 {
-    struct log_entry root = *VEC_LAST(&completion->roots);
-    root.frame.interrupt_ns = frame_interrupt_share(&root.frame);
-    root.frame.children_ns = root.frame.elapsed_ns;
-    root.frame.descendants++;
-    root.frame.call_id = 0;
-    root.frame.flags |= FRAME_NO_CALL;
-    return root;
+    return root_around(*VEC_LAST(&completion->roots));
 }
 
 /* The frames have the resumptions' numbers so far, and get their places in the scratch file. */
@@ -62,8 +56,10 @@ static void save_resumptions(struct completion *completion, struct spill *spill,
 }
 
 size_t roots_complete(root_list *roots, const struct candidates *candidates, u64 last_id, struct spill *spill,
-                      ended_list *ended)
+                      ended_list *ended, size_t *outer_count)
 {
+    size_t given_count = 0; /* of the new list, up to the last given root */
+    *outer_count = 0;
     const struct candidate *choice = candidates_choice(candidates);
     if (!choice) {
         if (ended)
@@ -82,6 +78,7 @@ size_t roots_complete(root_list *roots, const struct candidates *candidates, u64
         completion.ended = i + 1 == roots->count ? ended : NULL;
         completion.saved = i - first < candidates->root_count ? completion.saved : NULL;
         add_root(&completion, root);
+        given_count = completion.roots.count;
         /* A tail call ends together with the frames that led to it. */
         while (completion.saved && VEC_LAST(&completion.roots)->frame.kind == FRAME_JUMP)
             add_root(&completion, around_last(&completion));
@@ -94,6 +91,7 @@ size_t roots_complete(root_list *roots, const struct candidates *candidates, u64
     }
     save_resumptions(&completion, spill, ended);
     size_t added = completion.roots.count - roots->count;
+    *outer_count = completion.roots.count - max_u64(given_count, first);
     VEC_FREE(roots);
     *roots = completion.roots;
     return added;

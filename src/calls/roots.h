@@ -21,9 +21,21 @@ static inline struct ended_frame ended_frame_of(const struct frame *frame)
     return (struct ended_frame){.descendants = frame->descendants, .call = call_so_far_of(frame)};
 }
 
+/* A frame that has run nothing but this root. It still has that one's function. */
+static inline struct log_entry root_around(struct log_entry root)
+{
+    root.frame.interrupt_ns = frame_interrupt_share(&root.frame);
+    root.frame.children_ns = root.frame.elapsed_ns;
+    root.frame.descendants++;
+    root.frame.call_id = 0;
+    root.frame.flags |= FRAME_NO_CALL;
+    return root;
+}
+
 /*
  * `roots` are innermost first, and all have ended. `last_id` is the sample that ended the tree, or 0. Returns
- * how many it has added. If `ended` is not NULL, it gets the last of the given roots, and all around that.
+ * how many it has added, of which `*outer_count` are around the last of the given ones. If `ended` is not
+ * NULL, it gets the last of the given roots, and all around that.
  */
 size_t roots_complete(root_list *roots, const struct candidates *candidates, u64 last_id, struct spill *spill,
-                      ended_list *ended);
+                      ended_list *ended, size_t *outer_count);

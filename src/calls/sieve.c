@@ -71,7 +71,7 @@ static void sift_frame(struct sifting *sifting, const struct frame *frame, u64 p
 {
     if (is_long(sifting->setup, frame->elapsed_ns, frame->tally.instructions) ||
         (sifting->setup->selection->survey.functions.count &&
- graph_function_by_index(sifting->setup->graph, frame->function)->is_named))
+         graph_function_by_index(sifting->setup->graph, frame->function)->is_named))
         keep(sifting, place, frame->function);
     if (frame->resumption)
         sift_resumed(sifting, frame, place);

@@ -1,5 +1,7 @@
 #include "calls/stack.h"
 
+#include "ids/ids.h"
+
 void stack_common_add_placeholders(struct stack_common *common, struct graph *graph)
 {
     for (size_t kind = 0; kind < FRAME_KIND_COUNT; kind++) {
@@ -256,6 +258,24 @@ void stack_begin_tree(struct stack *stack, const struct function *function, u64 
     stack_add_root(stack, function, ip);
 }
 
+/* Adds the roots that the trace has not shown, from a saved stack and from a zoom's survey. */
+static void complete_roots(struct stack *stack, u64 last_id, ended_list *ended)
+{
+    struct frame_tree *tree = &stack->tree;
+    struct grafts *grafts = &stack->common->grafts;
+    /* Above frames in doubt, a tree may yet turn out to be within those. */
+    const struct known_frame *known = grafts->setup && !stack->doubted.count
+                                          ? grafts_find_root(grafts, stack->comm_thread->thread, &tree->roots)
+                                          : NULL;
+    size_t outer_count;
+    if (known && !candidates_choice(&tree->candidates))
+        stack->now.frame_count += grafts_add_between(grafts, known, &tree->roots);
+    stack->now.frame_count +=
+        roots_complete(&tree->roots, &tree->candidates, last_id, stack->common->spill, ended, &outer_count);
+    if (known)
+        stack->now.frame_count += grafts_add_callers(grafts, known, outer_count, &tree->roots);
+}
+
 /* `ended`, unless NULL, gets the frames that were live, and their callers as far as those are known. */
 static void end_tree_at(struct stack *stack, struct stack_point end, ended_list *ended)
 {
@@ -267,8 +287,7 @@ static void end_tree_at(struct stack *stack, struct stack_point end, ended_list 
     }
     if (!tree->roots.count)
         return;
-    stack->now.frame_count +=
-        roots_complete(&tree->roots, &tree->candidates, end.sample_id, stack->common->spill, ended);
+    complete_roots(stack, end.sample_id, ended);
 
     struct log_entry list = {
         .type = LOG_ROOT_LIST, .first = frame_log_size(&stack->log), .count = tree->roots.count};

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "calls/frame_log.h"
+#include "calls/grafts.h"
 #include "calls/plain_rules.h"
 #include "calls/roots.h"
 #include "trace/output.h"
@@ -27,6 +28,7 @@ struct stack_common {
     bool follows_inlines;
     bool has_pauses; /* other events do, at any place */
     struct saved_stacks saved;
+    struct grafts grafts; /* without a `setup` unless it is a zoom */
     /* By kind: what a placeholder is a call of. */
     struct symbol placeholder_symbols[FRAME_KIND_COUNT];
     const struct function *placeholders[FRAME_KIND_COUNT];
@@ -157,7 +159,8 @@ void stack_push_unseen(struct stack *stack, const struct function *function, u64
 void stack_push_placeholder(struct stack *stack, enum frame_kind kind, u64 ip, u64 return_ip);
 /* Whole subtrees that pairing has settled become children of the innermost frame. */
 void stack_add_paired(struct stack *stack, u64 piece_number, u32 first, u32 count, u64 elapsed_ns);
-/* The same for a tree of sums, which brings no time of its own. It counts as one frame, and so has a parent. */
+/* The same for a tree of sums, which brings no time of its own. It counts as one frame, and so has a parent.
+ */
 void stack_add_sums(struct stack *stack, u64 piece_number, u32 first, u32 count);
 
 /* A root's end leaves its tree open, for stack_add_root() or stack_end_tree(). */

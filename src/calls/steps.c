@@ -50,7 +50,8 @@ static void hand_over_sums(struct pairing *pairing)
     if (count)
         push_step(pairing, (struct stack_step){.kind = STEP_SUMS,
                                                .place = pairing->last_step,
-                                               .paired = {.first = sums->tree_start + 1 - sums->piece_start, .count = count}});
+                                               .paired = {.first = sums->tree_start + 1 - sums->piece_start,
+                                                          .count = count}});
 }
 
 /* In order of entry: each open frame, and between those the subtrees that have ended. */
@@ -112,8 +113,8 @@ static void take_branch(struct pairing *pairing, const struct edge *edge)
     if (steady_scope && steady_scope == pairing->steady_scope && !pairing->needs_step)
         return;
     bool follows_inlines = pairing->setup->selection->follows_inlines;
-    add_step(pairing,
-             (struct stack_step){.kind = STEP_SAMPLE, .elapsed_ns = follows_inlines ? elapsed_before(pairing) : 0});
+    add_step(pairing, (struct stack_step){.kind = STEP_SAMPLE,
+                                          .elapsed_ns = follows_inlines ? elapsed_before(pairing) : 0});
     pairing->needs_step = edge->effect == EFFECT_END;
     pairing->steady_scope = steady_scope;
     pairing->watches_inlines = follows_inlines && may_lead_into_inlined(edge);

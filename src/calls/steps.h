@@ -20,10 +20,10 @@ struct pairing {
     const struct setup *setup;
     struct piece_point now;
     struct run_point run; /* that of `now`, or a later one */
-    u64 uncounted;        /* a sample's index less the branches up to and including it, which wraps at first */
+    u64 uncounted; /* a sample's index less the branches up to and including it, which wraps at first */
     struct sample_place last_step;
     size_t placed_depth; /* how many of the open frames have a place in `frames`; SIZE_MAX for all */
-    u32 handed_over; /* the frames before this one are in steps */
+    u32 handed_over;     /* the frames before this one are in steps */
     bool needs_step; /* for the next branch, whatever it is, since the thread's stack may be in any state */
     /* The innermost frame may have inlined ones open, which the next branch may end. */
     bool watches_inlines;

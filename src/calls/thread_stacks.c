@@ -7,6 +7,7 @@ void thread_stacks_init(struct thread_stacks *stacks, const struct setup *setup,
 {
     *stacks = (struct thread_stacks){.setup = setup,
                                      .common = {.spill = spill,
+                                                .grafts.setup = setup->selection->zoom ? setup : NULL,
                                                 .has_filters = setup->trace->filters.count,
                                                 .follows_inlines = setup->selection->follows_inlines,
                                                 .has_pauses = setup->trace->has_pauses}};
@@ -19,6 +20,7 @@ void thread_stacks_free(struct thread_stacks *stacks)
         stack_free(&(*thread)->stack);
         VEC_FREE(&(*thread)->missed_turns);
     }
+    grafts_free(&stacks->common.grafts);
     saved_stacks_free(&stacks->common.saved);
     VEC_FREE(&stacks->all);
     hash_free(&stacks->by_thread);

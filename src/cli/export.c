@@ -151,9 +151,37 @@ static bool print_timeline(FILE *out, const struct request *request, const struc
     return true;
 }
 
+/* A flame graph of the whole is made from the totals, which a survey has exactly. */
+static bool reads_short_calls(const struct request *request, const struct scope *scope)
+{
+    if (request->format != FORMAT_PERFETTO)
+        return scope->call_id || scope->is_clipped;
+    return !scope->has_time || request->shortest_ns < (u64)database_meta(scope->database, "survey_threshold");
+}
+
+static void say_what_survey_lacks(void *context, sqlite3_stmt *row)
+{
+    const struct scope *scope = context;
+    char *path = text_shell_word(scope->path);
+    char *part = scope->is_clipped ? mem_printf("--time %s,%s", text_instant((u64)scope->from_ns).text,
+                                                text_instant((u64)scope->to_ns).text)
+                 : scope->call_id  ? mem_printf("%lld", (long long)scope->call_id)
+                                   : mem_strdup("CALL");
+    status_say("this survey has only calls of %s or more, so the shorter ones show as their callers' own; "
+               "for those: "
+               "pt2db zoom %s %s detail.db",
+               database_text(row, 0), path, part);
+    free(part);
+    free(path);
+}
+
 static bool print(FILE *out, const struct request *request, const struct scope *scope, struct error *error)
 {
-    return (request->format == FORMAT_PERFETTO ? print_timeline : print_flame)(out, request, scope, error);
+    /* It is said first, since it may be why there is nothing to show. */
+    return (!reads_short_calls(request, scope) ||
+            scope_each_row(scope, "SELECT duration FROM _survey WHERE EXISTS (SELECT 1 FROM unstored_calls)",
+                           say_what_survey_lacks, (void *)scope, error)) &&
+           (request->format == FORMAT_PERFETTO ? print_timeline : print_flame)(out, request, scope, error);
 }
 
 static bool fill_output(const struct output *output, const struct request *request, const struct scope *scope,

@@ -3,6 +3,7 @@
 #include "base/version.h"
 
 static const char USAGE[] = "Usage: pt2db [OPTIONS] perf.data out.db\n"
+                            "       pt2db zoom [OPTIONS] survey.db CALL detail.db\n"
                             "       pt2db query out.db [NAME|SQL] [ARG=VALUE...]\n"
                             "       pt2db export flamegraph|folded|perfetto out.db OUTFILE\n"
                             "       pt2db info [OPTIONS] perf.data\n"
@@ -13,6 +14,7 @@ static const char USAGE[] = "Usage: pt2db [OPTIONS] perf.data out.db\n"
                             "perf.data is a file, a directory, or - for standard input.\n"
                             "What is written is no more readable than what it was made from.\n"
                             "\n"
+                            "  zoom    convert the time of one call of a survey whole; or with --time, that\n"
                             "  query   run a built-in query or your own SQL; with no NAME, list the queries\n"
                             "  export  draw a flame graph, or write folded stacks or a timeline\n"
                             "  info    tell what is recorded, and which binaries it needs and finds\n"
@@ -43,6 +45,10 @@ static const char CODE[] =
 
 static const char SELECTION[] =
     "Choosing what to store (default: all but instruction samples):\n"
+    "      --survey[=DURATION]\n"
+    "                         for long traces: exact totals, and only the calls that\n"
+    "                         last so long (default: 10us); no row per branch\n"
+    "      --function NAME    with --survey: all calls of this function too\n"
     "      --calls-only       calls, switches, errors and totals; no row per branch\n"
     "      --no-source        no source lines, and no totals of inlined functions\n"
     "      --inlines[=NAME,...]\n"
@@ -72,6 +78,9 @@ static const char SELECTION[] =
     "                         guests' TSC offsets, where they cannot be worked out;\n"
     "                         dry-run prints those found, and needs no out.db\n";
 
+static const char ZOOM[] = "Zooming (with the survey's options, and any given here):\n"
+                           "  -i, --input perf.data  the recording, if it has moved\n";
+
 static const char EXPORT[] =
     "Exporting (OUTFILE may be - for standard output; -f replaces it):\n"
     "      --call ID          only this call; the query slowest-calls gives ids\n"
@@ -90,12 +99,14 @@ static const char CLOSING[] =
     "\n"
     "Example:\n"
     "  perf record -e intel_pt//u -- ./program\n"
-    "  pt2db perf.data out.db\n"
-    "  pt2db query out.db functions\n";
+    "  pt2db --survey perf.data survey.db\n"
+    "  pt2db query survey.db slowest-calls function=handle_request\n"
+    "  pt2db zoom survey.db 4711 detail.db\n";
 
 void help_print(FILE *out)
 {
-    fprintf(out, "%s\n%s\n%s\n%s\n%s\n%s\n%s", USAGE, GENERAL, CODE, SELECTION, QUERY, EXPORT, CLOSING);
+    fprintf(out, "%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s", USAGE, GENERAL, CODE, SELECTION, ZOOM, QUERY, EXPORT,
+            CLOSING);
 }
 
 void help_print_query(FILE *out)

@@ -7,6 +7,7 @@
 #include "cli/pack.h"
 #include "cli/process.h"
 #include "cli/query.h"
+#include "cli/zoom.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ static const struct {
     int (*run)(int argc, char **argv);
 } COMMANDS[] = {
     {"export", export_command}, {"info", info_command},   {"pack", pack_command},
-    {"dump", dump_command},     {"query", query_command},
+    {"dump", dump_command},     {"query", query_command}, {"zoom", zoom_command},
 };
 
 static int dispatch(int argc, char **argv)

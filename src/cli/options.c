@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Each job takes a thread and its buffers, so a mistyped number is refused rather than tried. */
@@ -43,11 +44,11 @@ enum {
 
 static const char USUAL_THRESHOLD[] = "10us";
 
-static const char LETTERS[] = ":hk:C:c:fj:q";
+static const char LETTERS[] = ":hk:C:c:fj:qi:";
 
 /*
- * The order matters: dump takes the first group, info and pack the first two, and a conversion all. See
- * takes_option().
+ * The order matters: dump takes the first group, info and pack the first two, and a conversion all but the
+ * last. See takes_option().
  */
 static const struct option OPTIONS[] = {
     {"help", no_argument, NULL, 'h'},
@@ -81,6 +82,8 @@ static const struct option OPTIONS[] = {
     {"quiet", no_argument, NULL, 'q'},
     {"strict", no_argument, NULL, STRICT},
     {"timings", no_argument, NULL, TIMINGS},
+
+    {"input", required_argument, NULL, 'i'},
     {0},
 };
 
@@ -96,6 +99,8 @@ static bool takes_option(enum recording_command command, const struct option *op
 {
     if (command == COMMAND_PACK && option->val == 'q')
         return true;
+    if (command == COMMAND_ZOOM)
+        return option->val != SURVEY && option->val != FUNCTION;
     static const int last[] = {[COMMAND_DUMP] = VERSION,
                                [COMMAND_INFO] = GUEST_CODE,
                                [COMMAND_PACK] = GUEST_CODE,
@@ -187,6 +192,9 @@ static bool set_value(struct options *options, int id, const char *text, struct 
         return arguments_inlines(text, selection, error);
     case VM_TIME:
         return arguments_vm_time(text, selection, &options->is_dry_run, error);
+    case 'i':
+        options->input = text;
+        return *text || error_set(error, "the path is empty");
     case 'j':
         return set_jobs(options, text, error);
     default:
@@ -194,6 +202,70 @@ static bool set_value(struct options *options, int id, const char *text, struct 
         return *text || error_set(error, "the path is empty");
     }
 }
+
+/* ---- What a survey stores for its zooms ---- */
+
+static enum option_scope scope_of(const struct option *option)
+{
+    if (option->val == TIME || option->val == SHARD)
+        return OPTION_CHOOSES_TIME;
+    bool is_in_range = option >= options_find(OPTIONS, SYMFS) && option <= options_find(OPTIONS, VM_TIME);
+    return is_in_range && option->val != SURVEY && option->val != FUNCTION && option->val != CALLS_ONLY
+               ? OPTION_LASTS
+               : OPTION_OF_ONE_RUN;
+}
+
+enum option_scope options_scope_of(const char *word)
+{
+    for (const struct option *option = OPTIONS; option->name && strncmp(word, "--", 2) == 0; option++) {
+        size_t length = strlen(option->name);
+        if (strncmp(word + 2, option->name, length) == 0 &&
+            (word[2 + length] == '=' || (!word[2 + length] && option->has_arg != required_argument)))
+            return scope_of(option);
+    }
+    return OPTION_OF_ONE_RUN;
+}
+
+/* NULL if there is no such file. */
+static char *full_path_of(const char *path)
+{
+    errno = 0;
+    char *full = realpath(path, NULL);
+    if (!full)
+        mem_check_errno();
+    return full;
+}
+
+/* Once it has been set. A file of names is read now, since it may be gone by the time of a zoom. */
+static void note_lasting(struct options *options, const struct option *option, const char *text,
+                         size_t old_comms)
+{
+    if (scope_of(option) == OPTION_OF_ONE_RUN)
+        return;
+    const name_list *comms = &options->selection.comms;
+    for (size_t i = old_comms; i < comms->count; i++)
+        VEC_PUSH(&options->lasting, mem_printf("--%s=%s", option->name, comms->items[i]));
+    if (comms->count > old_comms)
+        return;
+    char *full = text && path_of(&options->code, option->val) ? full_path_of(text) : NULL;
+    VEC_PUSH(&options->lasting, mem_printf("--%s%s%s", option->name, text ? "=" : "",
+                                           full   ? full
+                                           : text ? text
+                                                  : ""));
+    free(full);
+}
+
+char *options_lasting_input(const struct options *options)
+{
+    struct stat status;
+    char *path = full_path_of(strcmp(options->input, "-") == 0 ? "/dev/stdin" : options->input);
+    if (path && stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return path;
+    free(path);
+    return NULL;
+}
+
+/* ---- The command line ---- */
 
 static bool set_option(struct options *options, const struct option *option, const char *text,
                        struct error *error)
@@ -233,7 +305,8 @@ static bool set_paths(struct options *options, enum recording_command command, i
     i64 duration;
     for (int i = 0; i < count && count > most && options->selection.survey.is_wanted; i++)
         if (duration_read(paths[i], &duration))
-            return error_set(error, "unexpected argument '%s'; a duration is given as --survey=%s", paths[i], paths[i]);
+            return error_set(error, "unexpected argument '%s'; a duration is given as --survey=%s", paths[i],
+                             paths[i]);
     if (count > most && options->inlines_all)
         return error_set(error, "unexpected argument '%s'; names are given as --inlines=NAME", paths[most]);
     if (count > most)
@@ -252,6 +325,25 @@ static bool set_paths(struct options *options, enum recording_command command, i
     return true;
 }
 
+static bool set_zoom_words(struct options *options, int count, char **words, struct error *error)
+{
+    struct error cause;
+    if (count > 3)
+        return error_set(error, "unexpected argument '%s'", words[3]);
+    if (count < 2 || (count == 2 && !options->selection.windows.count))
+        return error_set(error, "expected a survey, the id of a call or --time, and a database to write");
+    if (count == 3 && !arguments_number(words[1], 1, INT64_MAX, &options->call_id, &cause))
+        return error_set(error, "'%.200s' is not the id of a call; the query slowest-calls gives ids",
+                         words[1]);
+    if (options->is_dry_run)
+        return error_set(error, "zoom has no dry run");
+    options->survey = words[0];
+    options->output = words[count - 1];
+    if (!*options->survey || !*options->output)
+        return error_set(error, "a path is empty");
+    return strcmp(options->output, "-") != 0 || error_set(error, "a database cannot go to standard output");
+}
+
 static unsigned usable_cpus(void)
 {
     cpu_set_t set;
@@ -263,8 +355,9 @@ static unsigned usable_cpus(void)
 bool options_parse(struct options *options, enum recording_command command, int argc, char **argv,
                    struct error *error)
 {
-    *options = (struct options){.jobs = usable_cpus(),
-                                .code.scan_trace = command == COMMAND_CONVERT ? trace_scan : NULL};
+    *options = (struct options){
+        .jobs = usable_cpus(),
+        .code.scan_trace = command == COMMAND_CONVERT || command == COMMAND_ZOOM ? trace_scan : NULL};
     optind = 0; /* makes getopt_long() start afresh */
     for (int id; (id = getopt_long(argc, argv, LETTERS, OPTIONS, NULL)) != -1;) {
         const struct option *option = options_find(OPTIONS, id);
@@ -272,22 +365,29 @@ bool options_parse(struct options *options, enum recording_command command, int 
             return options_explain_refusal(OPTIONS, argv[optind - 1], error);
         if (!takes_option(command, option))
             return error_set(error, "%s does not take --%s", argv[0], option->name);
+        size_t old_comms = options->selection.comms.count;
         if (!set_option(options, option, optarg, error))
             return false;
+        note_lasting(options, option, optarg, old_comms);
     }
     if (options->inlines_all)
         arguments_forget_inline_names(&options->selection);
     if (options->selection.follows_inlines && options->no_source)
         return error_set(error, "--inlines needs the debug information that --no-source leaves unread");
     if (options->selection.survey.functions.count && !options->selection.survey.is_wanted)
-        return error_set(error, "--function goes with --survey; other conversions store the calls of every function");
+        return error_set(
+            error, "--function goes with --survey; other conversions store the calls of every function");
     return options->wants_help || options->wants_version ||
-           set_paths(options, command, argc - optind, argv + optind, error);
+           (command == COMMAND_ZOOM ? set_zoom_words(options, argc - optind, argv + optind, error)
+                                    : set_paths(options, command, argc - optind, argv + optind, error));
 }
 
 void options_free(struct options *options)
 {
     arguments_free(&options->selection);
+    VEC_EACH (word, &options->lasting)
+        free(*word);
+    VEC_FREE(&options->lasting);
 }
 
 static void warn_of_debuginfod(const char *cause)

@@ -210,12 +210,19 @@ static bool create(struct output *output, struct error *error)
 bool output_open(struct output *output, const char *name, const char *input, bool may_replace,
                  struct error *error)
 {
+    return output_open_from_two(output, name, input, NULL, may_replace, error);
+}
+
+bool output_open_from_two(struct output *output, const char *name, const char *input, const char *other,
+                          bool may_replace, struct error *error)
+{
+    other = other && strcmp(other, "-") == 0 ? "./-" : other;
     *output = (struct output){.descriptor = -1, .name = name, .may_replace = may_replace};
     output->path = follow_link(name);
     output->directory = directory_of(output->path);
-    bool is_open = check_name(output, input, error);
+    bool is_open = (!other || check_name(output, other, error)) && check_name(output, input, error);
     if (is_open) {
-        output->readers = readers_of(input);
+        output->readers = other ? readers_in_both(readers_of(input), readers_of(other)) : readers_of(input);
         if (access(output->path, F_OK) == 0)
             output->readers = readers_in_both(output->readers, readers_of(output->path));
         is_open = create(output, error);

@@ -34,6 +34,11 @@ struct output {
 bool output_open(struct output *output, const char *name, const char *input, bool may_replace,
                  struct error *error);
 
+/* The same for an output that is made from another file too, unless `other` is NULL. That one is a file, even
+ * as "-". */
+bool output_open_from_two(struct output *output, const char *name, const char *input, const char *other,
+                          bool may_replace, struct error *error);
+
 /* Gives the file its name. Without `may_replace`, fails if another has taken that meanwhile. */
 bool output_publish(struct output *output, struct error *error);
 

@@ -22,7 +22,8 @@ static bool is_capable_terminal(void)
     return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
-void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet)
+void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet,
+                    bool is_survey)
 {
     struct statvfs space;
     bool is_space_known = fstatvfs(output, &space) == 0 && space.f_blocks;
@@ -30,6 +31,8 @@ void progress_begin(struct progress *progress, int output, const char *output_na
         .output_name = output_name,
         .free_bytes = is_space_known ? (u64)space.f_bavail * space.f_frsize : UINT64_MAX,
         .shows_bar = !is_quiet && is_capable_terminal(),
+        .is_quiet = is_quiet,
+        .is_survey = is_survey,
         .began_ns = monotonic_ns(),
     };
 }
@@ -47,7 +50,7 @@ static int terminal_columns(void)
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_COLUMNS;
 }
 
-static void draw(const struct conversion_progress *state, u64 elapsed_ns)
+static void draw(const struct conversion_progress *state, u64 elapsed_ns, bool is_survey)
 {
     bool is_decoding = state->trace_bytes_done < state->trace_bytes;
     double share = is_decoding ? (double)state->trace_bytes_done / (double)state->trace_bytes : 1;
@@ -64,29 +67,49 @@ static void draw(const struct conversion_progress *state, u64 elapsed_ns)
         snprintf(outlook, sizeof outlook, ", %s left", text_duration((u64)left_ns).text);
 
     char line[160];
-    snprintf(line, sizeof line, "[%s] %3d%%  %s sample%s%s", bar, (int)(share * 100),
-             text_count(state->samples).text, text_plural(state->samples), outlook);
+    if (is_survey)
+        snprintf(line, sizeof line, "[%s] %3d%%  %s of trace%s", bar, (int)(share * 100),
+                 text_size(state->trace_bytes_done).text, outlook);
+    else
+        snprintf(line, sizeof line, "[%s] %3d%%  %s sample%s%s", bar, (int)(share * 100),
+                 text_count(state->samples).text, text_plural(state->samples), outlook);
     is_on_screen = true;
     /* A line that wrapped could not be drawn over. */
     fprintf(stderr, "\r%.*s" ERASE_TO_END, terminal_columns() - 1, line);
 }
 
+/* Once, if it will not fit, or will be so large that a survey is the better way. */
+static void warn_of_size(struct progress *progress, u64 size)
+{
+    const u64 large_size = UINT64_C(3000000000);
+    bool is_too_large = size > progress->free_bytes;
+    if (progress->has_warned ||
+        !(is_too_large || (size > large_size && !progress->is_survey && !progress->is_quiet)))
+        return;
+    progress->has_warned = true;
+    progress_erase();
+    if (!is_too_large)
+        status_say(
+            "%s will need about %s. With --survey it would be a hundredth of that or less, and `pt2db zoom` "
+            "would give any slow call whole",
+            progress->output_name, text_size(size).text);
+    else
+        status_say(
+            "warning: %s will need about %s, and %s is free; %s, --time, --shard, --cpu%s make it smaller",
+            progress->output_name, text_size(size).text, text_size(progress->free_bytes).text,
+            progress->is_survey ? "a longer --survey=DURATION" : "--survey, --calls-only",
+            progress->is_survey ? " or --tid" : ", --tid or --itrace=cr");
+}
+
 void progress_update(void *context, const struct conversion_progress *state)
 {
     struct progress *progress = context;
-    if (state->estimated_size > progress->free_bytes && !progress->has_warned) {
-        progress->has_warned = true;
-        progress_erase();
-        status_say("warning: %s will need about %s, and %s is free; --calls-only, --time, --shard, --cpu, "
-                   "--tid or --itrace=cr make it smaller",
-                   progress->output_name, text_size(state->estimated_size).text,
-                   text_size(progress->free_bytes).text);
-    }
+    warn_of_size(progress, state->estimated_size);
     if (!progress->shows_bar)
         return;
     u64 now_ns = monotonic_ns();
     if (now_ns >= progress->next_draw_ns) {
         progress->next_draw_ns = now_ns + DRAW_EVERY_NS;
-        draw(state, now_ns - progress->began_ns);
+        draw(state, now_ns - progress->began_ns, progress->is_survey);
     }
 }

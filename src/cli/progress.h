@@ -9,12 +9,13 @@
 struct progress {
     const char *output_name;
     u64 free_bytes; /* on the output's file system, before anything was written */
-    bool has_warned;
+    bool has_warned, is_quiet, is_survey;
     bool shows_bar;
     u64 began_ns, next_draw_ns;
 };
 
-void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet);
+void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet,
+                    bool is_survey);
 
 /* A conversion's on_progress, with a struct progress as its context. */
 void progress_update(void *context, const struct conversion_progress *state);

@@ -1,11 +1,13 @@
 #include "cli/source_warnings.h"
 
+#include "calls/frame.h"
 #include "cli/status.h"
 #include "image/demangle.h"
 #include "image/name_parts.h"
 #include "image/naming.h"
 #include "image/source.h"
 #include "report/suggest.h"
+#include "trace/edge.h"
 
 #include <string.h>
 
@@ -35,18 +37,47 @@ static void consider_function(struct suggestion *suggestion, const struct symbol
     free(readable);
 }
 
-static void warn_if_absent(const char *name, const struct conversion_result *result)
+static bool has_named(const symbol_list *symbols, const char *name)
 {
-    VEC_EACH (symbol, &result->inlined)
+    VEC_EACH (symbol, symbols)
         if (symbol_is_named(*symbol, name))
-            return;
+            return true;
+    return false;
+}
+
+static void warn_with_suggestion(const char *option, const char *name, const symbol_list *symbols,
+                                 const char *what, const char *hint)
+{
     struct suggestion suggestion = {.typed = name};
-    VEC_EACH (symbol, &result->inlined)
-        consider_function(&suggestion, *symbol);
+    VEC_EACH (symbol, symbols)
+        if (!symbol_is_stub(*symbol))
+            consider_function(&suggestion, *symbol);
     struct error error;
-    suggestion_refuse(&suggestion, "inlined function that ran is called",
-                      "the table inlined_totals lists them", &error);
-    status_say("warning: --inlines: %s", error.message);
+    suggestion_refuse(&suggestion, what, hint, &error);
+    status_say("warning: %s: %s", option, error.message);
+}
+
+static bool is_placeholder(const char *name)
+{
+    for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        if (frame_kind_placeholder(kind) && strcmp(name, frame_kind_placeholder(kind)) == 0)
+            return true;
+    return false;
+}
+
+void warn_of_absent_functions(const struct selection *selection, const struct conversion_result *result)
+{
+    VEC_EACH (name, &selection->survey.functions) {
+        if (has_named(&result->called, *name) || is_placeholder(*name))
+            continue;
+        if (has_named(&result->inlined, *name))
+            status_say("warning: --function: '%.300s' ran only inlined; to make calls of it, add it to "
+                       "--inlines=NAME",
+                       *name);
+        else
+            warn_with_suggestion("--function", *name, &result->called, "function that ran is called",
+                                 "the query `functions` lists them");
+    }
 }
 
 void warn_of_absent_inlines(const struct selection *selection, const struct conversion_result *result)
@@ -58,5 +89,7 @@ void warn_of_absent_inlines(const struct selection *selection, const struct conv
         return;
     }
     VEC_EACH (name, &selection->inline_names)
-        warn_if_absent(*name, result);
+        if (!has_named(&result->inlined, *name))
+            warn_with_suggestion("--inlines", *name, &result->inlined, "inlined function that ran is called",
+                                 "the table inlined_totals lists them");
 }

@@ -1,4 +1,5 @@
-/* Warnings about debug information. What they tell of loses no branch, so `errors` has no row for it. */
+/* Warnings about names and debug information. What they tell of loses no branch, so `errors` has no row for
+ * it. */
 #pragma once
 
 #include "db/conversion.h"
@@ -8,3 +9,5 @@ void warn_of_split_dwarf(struct timeline *timeline);
 
 /* Of what --inlines asked for and did not find. The timeline must still exist. */
 void warn_of_absent_inlines(const struct selection *selection, const struct conversion_result *result);
+/* The same for --function, where the database would otherwise seem to have all that was asked for. */
+void warn_of_absent_functions(const struct selection *selection, const struct conversion_result *result);

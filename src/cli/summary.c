@@ -19,6 +19,7 @@ static void print_stored(FILE *out, const char *database, const struct conversio
         {result->samples - min_u64(result->samples, branch_rows), branch_rows ? "other sample" : "sample",
          branch_rows ? "other samples" : "samples"},
         {result->calls, "call", "calls"},
+        {result->unstored_calls, "short call in totals only", "short calls in totals only"},
         {result->context_switches, "context switch", "context switches"},
         {result->threads, "thread", "threads"},
     };
@@ -106,6 +107,11 @@ void summary_print(FILE *out, const char *database, const struct conversion_resu
     print_stored(out, database, result);
     print_speed(out, result, wall_ns);
     print_losses(out, database, result);
+    if (result->zoomed_call_id) {
+        fputs("For the cause: pt2db query ", out);
+        text_print(out, database);
+        fprintf(out, " why-slow call=%llu\n", (unsigned long long)result->zoomed_call_id);
+    }
 }
 
 /* Fixed units, since programs read this. */

@@ -3,6 +3,7 @@
 
 #include "base/pipeline.h"
 #include "btree/index.h"
+#include "db/zoomed_calls.h"
 
 /* ---- Frames, in the stages that calls/call_rows.h lists ---- */
 
@@ -11,6 +12,8 @@ struct call_writer {
     struct btree_table *table, *resumed_table;
     u64 resumed_count;
     struct btree_index *index;
+    const struct zoom *zoom; /* or NULL */
+    sighting_list sightings;
 };
 
 struct call_item {
@@ -19,6 +22,8 @@ struct call_item {
     struct btree_batch *pages, *resumed_pages;
     u64 resumed_count;
     VEC(u32) keys; /* for the index: the group of each frame */
+    const struct zoom *zoom;
+    sighting_list sightings;
 };
 
 static bool produce(void *context, void *item)
@@ -66,6 +71,8 @@ static void encode_row(void *context, const struct call_row *call)
     item->keys.items[item->keys.count++] = call->group_id;
     if (UNLIKELY(frame->resumption))
         encode_resumed(item, call);
+    if (UNLIKELY(item->zoom))
+        zoomed_calls_look_at(item->zoom, call, &item->sightings);
 }
 
 static void encode(void *context, void *next, unsigned worker)
@@ -76,7 +83,8 @@ static void encode(void *context, void *next, unsigned worker)
     if (!item->pages)
         item->pages = btree_batch_new();
     item->calls = calls->calls;
-    item->keys.count = item->resumed_count = 0;
+    item->zoom = calls->zoom;
+    item->keys.count = item->resumed_count = item->sightings.count = 0;
     VEC_RESERVE(&item->keys, item->chunk.count);
     call_rows_each(calls->calls, &item->chunk, encode_row, item);
     btree_index_add(calls->index, (i64)item->chunk.first_id, item->keys.items, item->keys.count);
@@ -90,6 +98,8 @@ static void place(void *context, void *next)
     if (item->resumed_count)
         btree_table_append(calls->resumed_table, item->resumed_pages);
     calls->resumed_count += item->resumed_count;
+    VEC_EACH (sighting, &item->sightings)
+        VEC_PUSH(&calls->sightings, *sighting);
 }
 
 static void write_pages(void *context, void *next, unsigned worker)
@@ -106,44 +116,11 @@ static void free_item(void *next)
     struct call_item *item = next;
     call_chunk_free(&item->chunk);
     VEC_FREE(&item->keys);
+    VEC_FREE(&item->sightings);
     if (item->pages)
         btree_batch_free(item->pages);
     if (item->resumed_pages)
         btree_batch_free(item->resumed_pages);
-}
-
-struct example_row {
-    u64 symbol_id, call_ns, elapsed_ns;
-};
-
-static int compare_examples(const void *left, const void *right)
-{
-    const struct example_row *a = left, *b = right;
-    if (a->symbol_id != b->symbol_id)
-        return compare_u64(a->symbol_id, b->symbol_id);
-    return a->call_ns != b->call_ns ? compare_u64(a->call_ns, b->call_ns) : compare_u64(a->elapsed_ns, b->elapsed_ns);
-}
-
-/* `examples` may be NULL. They are sorted, since the indexes of functions are not the same from run to run. */
-static void write_examples(struct writer *writer, const struct examples *examples)
-{
-    VEC(struct example_row) rows = {0};
-    if (examples) {
-        const struct function_examples *own = examples->by_rank;
-        BITSET_EACH (index, examples->functions) {
-            u32 symbol_id = ids_of_symbol(writer->ids, graph_function_by_index(writer->setup->graph, (u32)index)->symbol);
-            VEC_EACH (call, &own->calls)
-                VEC_PUSH(&rows, (struct example_row){symbol_id, call->call_ns, call->elapsed_ns});
-            own++;
-        }
-    }
-    VEC_SORT(&rows, compare_examples);
-    struct row_table table = row_table_open(writer, TABLE(_short_calls));
-    VEC_EACH (row, &rows)
-        row_table_add(&table, table.count + 1,
-                      ROW(_short_calls, .symbol_id = row->symbol_id, .time = row->call_ns, .elapsed = row->elapsed_ns));
-    row_table_close(&table);
-    VEC_FREE(&rows);
 }
 
 static void write_frames(struct writer *writer)
@@ -151,6 +128,7 @@ static void write_frames(struct writer *writer)
     struct pool *pool = writer->conversion->pool;
     struct call_writer calls = {
         .calls = stitcher_open_calls(writer->stitcher),
+        .zoom = writer->setup->selection->zoom,
         .table = btree_table_open(writer->file, TABLE(_calls)->name),
         .resumed_table = btree_table_open(writer->file, TABLE(resumed_calls)->name),
         .index = btree_index_open(writer->file, "_calls_by_group", 0, writer->conversion->scratch_directory)};
@@ -171,6 +149,8 @@ static void write_frames(struct writer *writer)
                                           .stages = {{group, number}, {encode, place}, {write_pages, NULL}},
                                           .free_item = free_item});
     write_examples(writer, call_rows_examples(calls.calls));
+    zoomed_calls_write(writer, &calls.sightings);
+    VEC_FREE(&calls.sightings);
     stitcher_close_calls(writer->stitcher, calls.calls);
     btree_table_close(calls.table);
     btree_table_close(calls.resumed_table);
@@ -241,7 +221,8 @@ static bool add_group(void *context, struct btree_batch *batch, u32 id)
                 .total_time = totals->elapsed_ns, .self_time = totals->self_ns,
                 .max_time = totals->longest_ns, .cyc_count = totals->tally.cycles,
                 .self_cyc_count = group->self.cycles, .off_cpu_time = totals->off_cpu_ns,
-                .interrupt_time = totals->interrupt_ns, .resumed_rows = totals->resumed_rows));
+                .interrupt_time = totals->interrupt_ns, .resumed_rows = totals->resumed_rows,
+                .unstored = totals->unstored));
     return true;
 }
 
@@ -278,11 +259,15 @@ static void write_function_totals(struct writer *writer, const struct call_paths
                                   .longest_ns = group->totals.longest_ns};
         call_totals_add(&function->all, group->path->is_recursive ? &own : &group->totals);
         tally_add(&function->self, group->self);
+        writer->result->unstored_calls += group->totals.unstored;
     }
     struct row_table table = row_table_open(writer, TABLE(function_totals));
     for (size_t id = 0; id <= writer->ids->symbols.count; id++) {
         const struct call_totals *all = &functions[id].all;
         const struct tally *self = &functions[id].self;
+        struct symbol *symbol = id ? writer->ids->symbols.items[id - 1] : NULL;
+        if (all->calls && writer->setup->selection->survey.functions.count && symbol && symbol->image)
+            VEC_PUSH(&writer->result->called, symbol);
         if (all->calls || all->resumed_rows)
             row_table_add(&table, id,
                           ROW(function_totals, .calls = all->calls, .total_time = all->elapsed_ns,

@@ -20,6 +20,10 @@ struct conversion {
     const char *output_name;       /* for messages */
     const char *scratch_directory; /* beside the output */
 
+    /* What a survey stores for its zooms. Either may be NULL. */
+    const char *input_path;
+    const name_list *options;
+
     bool no_source;
     size_t piece_size; /* see plan_make(); 0 for the usual. It changes no row. */
     /* Called often, on the calling thread. May be NULL. */
@@ -35,11 +39,18 @@ struct loss {
     u64 count; /* their counts, summed */
 };
 
+typedef VEC(const struct symbol *) symbol_list;
+
 struct conversion_result {
     u64 samples, branches, calls, context_switches, errors, threads;
     u64 rowless_branches; /* of `branches`, those that the options leave out of `samples` */
     u64 trace_bytes, database_bytes;
     VEC(struct loss) losses; /* most frequent first */
-    VEC(const struct symbol *)
-    inlined; /* the inlined functions that ran, which last as long as the timeline */
+    /* The functions that ran: with frames, if --function asks about any, and inlined. They last as long as
+     * the timeline. */
+    symbol_list called, inlined;
+
+    u64 unstored_calls;        /* of a survey */
+    u64 zoomed_call_id;        /* 0 if there is none, or it was not found */
+    bool is_zoomed_call_exact; /* it has the survey's times and counts */
 };

@@ -35,6 +35,7 @@ void convert(const struct conversion *conversion, struct conversion_result *resu
     write_names(&writer);
     write_errors(&writer);
     write_meta(&writer);
+    write_extents(&writer);
     writer_write_statistics(&writer);
 
     result->database_bytes = btree_file_finish(writer.file);
@@ -49,5 +50,6 @@ void conversion_result_free(struct conversion_result *result)
         free(loss->remedy);
     }
     VEC_FREE(&result->losses);
+    VEC_FREE(&result->called);
     VEC_FREE(&result->inlined);
 }

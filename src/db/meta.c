@@ -72,17 +72,30 @@ static const char *stored_branches(const struct setup *setup)
                                                                                               : "some";
 }
 
-static void add_inlines(struct row_table *table, const struct selection *selection)
+static void add_names(struct row_table *table, const char *key, const name_list *list)
 {
     char *names = NULL;
-    VEC_EACH (name, &selection->inline_names) {
+    VEC_EACH (name, list) {
         char *before = names;
         names = before ? mem_printf("%s,%s", before, *name) : mem_strdup(*name);
         free(before);
     }
-    if (selection->follows_inlines)
-        add_text(table, "inlines", names ? names : "");
+    add_text(table, key, names ? names : "");
     free(names);
+}
+
+static void add_survey(struct row_table *table, const struct conversion *conversion)
+{
+    const struct survey_options *survey = &conversion->selection->survey;
+    add_number(table, "survey_threshold", survey->threshold);
+    add_names(table, "survey_functions", &survey->functions);
+    add_text(table, "input_path", conversion->input_path);
+    add_number(table, "input_digest", recording_digest(conversion->recording));
+    for (size_t i = 0; conversion->options && i < conversion->options->count; i++) {
+        char *key = mem_printf("option_%zu", i + 1);
+        add_text(table, key, conversion->options->items[i]);
+        free(key);
+    }
 }
 
 static void add_conversion(struct row_table *table, const struct writer *writer)
@@ -104,7 +117,12 @@ static void add_conversion(struct row_table *table, const struct writer *writer)
         add_number(table, "shard", selection->shard);
         add_number(table, "shard_count", selection->shard_count);
     }
-    add_inlines(table, selection);
+    if (selection->follows_inlines)
+        add_names(table, "inlines", &selection->inline_names);
+    if (setup->is_survey)
+        add_survey(table, writer->conversion);
+    if (result->zoomed_call_id)
+        add_number(table, "zoomed_call_id", result->zoomed_call_id);
     add_number(table, "first_time", progress.first_ns);
     add_number(table, "last_time", progress.last_ns);
     add_number(table, "sample_count", result->samples);

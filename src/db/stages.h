@@ -13,3 +13,7 @@ void write_sites(struct writer *writer);
 void write_names(struct writer *writer);
 void write_errors(struct writer *writer);
 void write_meta(struct writer *writer);
+
+/* In survey.c. The first is a part of write_calls(), and `examples` may be NULL. */
+void write_examples(struct writer *writer, const struct examples *examples);
+void write_extents(struct writer *writer);

@@ -3,7 +3,7 @@
 
 #include "perfdata/contents.h"
 #include "perfdata/dating.h"
-#include "perfdata/input.h"
+#include "perfdata/digest.h"
 #include "perfdata/sideband_parser.h"
 
 /*
@@ -128,6 +128,13 @@ bool recording_is_timed(const struct recording *recording)
 const problem_list *recording_problems(const struct recording *recording)
 {
     return &recording->problems;
+}
+
+u64 recording_digest(const struct recording *recording)
+{
+    size_t count;
+    const struct aux_stream *streams = recording_aux_streams(recording, &count);
+    return digest_around_trace(&recording->input, streams, count);
 }
 
 const char *recording_kcore_dir(const struct recording *recording, i32 guest_pid)

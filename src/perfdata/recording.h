@@ -41,6 +41,9 @@ const problem_list *recording_problems(const struct recording *recording);
 /* The path of kcore_dir (guest_pid -1) or kcore_dir__PID in a directory recording; NULL if it has none. */
 const char *recording_kcore_dir(const struct recording *recording, i32 guest_pid);
 
+/* Of all its bytes but the trace; see digest.h. */
+u64 recording_digest(const struct recording *recording);
+
 const struct recording_layout *recording_layout(const struct recording *recording);
 /* Whether it is large enough for its pages to be worth releasing once they are read. */
 bool recording_is_large(const struct recording *recording);

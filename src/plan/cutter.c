@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "perfdata/clock.h"
+#include "perfdata/digest.h"
 #include "perfdata/recording.h"
+#include "plan/zoom_extents.h"
 
 enum {
     /*
@@ -19,7 +21,7 @@ enum {
 #define TSC_SKEW (UINT64_C(1) << 24)
 
 struct cutter {
-    const struct stream *stream;
+    struct stream *stream;
     const struct setup *setup;
     size_t piece_size, longest_piece;
     const struct turn *turns; /* of the stream's CPU, if the trace shows context switches */
@@ -108,6 +110,17 @@ static void begin_piece(struct cutter *cutter, size_t extent, size_t offset, u64
     VEC_PUSH(&cutter->pieces, piece);
 }
 
+/* For the piece that has just begun, if cutting from there on gives the same pieces. */
+static void note_cut(struct cutter *cutter)
+{
+    const struct piece *piece = VEC_LAST(&cutter->pieces);
+    struct extent_note *note = cutter->setup->is_survey ? VEC_LAST(&cutter->stream->notes) : NULL;
+    if (note && !note->cut) {
+        note->cut = piece->offset + 1;
+        note->cut_ns = piece->earliest;
+    }
+}
+
 /* Also for the first piece, whose `gap` may be PROBLEM_NONE. */
 static void begin_after_gap(struct cutter *cutter, size_t extent, size_t offset, enum problem_kind gap)
 {
@@ -142,6 +155,8 @@ static void try_cut_at_sync_point(struct cutter *cutter, size_t extent, size_t o
     if (is_clean ||
         VEC_LAST(&cutter->pieces)->size > PATIENCE * cutter->piece_size + cutter->longest_piece / 8)
         begin_piece(cutter, extent, offset, tsc, point.size);
+    if (is_clean)
+        note_cut(cutter);
 }
 
 /* Adds bytes from `at` on to the last piece, up to where it may end, and returns how many. */
@@ -160,10 +175,10 @@ static size_t extend_to_sync_point(struct cutter *cutter, size_t extent, size_t 
     return count;
 }
 
-static void add_packets(struct cutter *cutter, size_t extent)
+static void add_packets(struct cutter *cutter, size_t extent, size_t at)
 {
     const struct extent *in = extent_at(cutter, extent);
-    for (size_t at = 0, released = 0; at < in->size;) {
+    for (size_t released = 0; at < in->size;) {
         at += extend_to_sync_point(cutter, extent, at);
         if (cutter->stream->releases_pages && (at - released > RELEASE_EVERY || at == in->size)) {
             file_release(in->bytes + released, at - released);
@@ -185,7 +200,26 @@ static void add_records(struct cutter *cutter, size_t extent)
     }
 }
 
-piece_list cut_stream(const struct stream *stream, const struct setup *setup, size_t piece_size)
+static void add_extent(struct cutter *cutter, size_t extent, bool follows_skipped)
+{
+    const struct extent *in = extent_at(cutter, extent);
+    size_t at = follows_skipped ? min_u64(cutter->stream->zoom_notes[extent].cut - 1, in->size) : 0;
+    if (cutter->setup->is_survey)
+        VEC_PUSH(&cutter->stream->notes, (struct extent_note){.digest = extent_digest(in->recorded)});
+    if (!extent || (in->gap_before && !at)) {
+        begin_after_gap(cutter, extent, 0, in->gap_before);
+        if (in->size && first_tsc(cutter, extent, 0))
+            note_cut(cutter);
+    } else if (follows_skipped && in->size - at > LONGEST_PACKET) {
+        try_cut_at_sync_point(cutter, extent, at);
+    }
+    if (cutter->setup->format->record_size)
+        add_records(cutter, extent);
+    else
+        add_packets(cutter, extent, at);
+}
+
+piece_list cut_stream(struct stream *stream, const struct setup *setup, size_t piece_size)
 {
     u64 sync_period = UINT64_C(2048) << setup->trace->psb_period;
     struct cutter cutter = {.stream = stream,
@@ -196,14 +230,12 @@ piece_list cut_stream(const struct stream *stream, const struct setup *setup, si
     if (setup->traces_kernel && setup->moment_is_time && stream->aux->cpu >= 0)
         cutter.turns = timeline_turns(setup->timeline, timeline_host(setup->timeline), stream->aux->cpu,
                                       &cutter.turn_count);
-    for (size_t extent = 0; extent < stream->extents.count; extent++) {
-        enum problem_kind gap = extent_at(&cutter, extent)->gap_before;
-        if (!extent || gap)
-            begin_after_gap(&cutter, extent, 0, gap);
-        if (setup->format->record_size)
-            add_records(&cutter, extent);
-        else
-            add_packets(&cutter, extent);
-    }
+    bool *wanted = stream->zoom_notes
+                       ? zoom_wanted_extents(setup->selection, stream->zoom_notes, stream->extents.count)
+                       : NULL;
+    for (size_t extent = 0; extent < stream->extents.count; extent++)
+        if (!wanted || wanted[extent])
+            add_extent(&cutter, extent, wanted && extent && !wanted[extent - 1]);
+    free(wanted);
     return cutter.pieces;
 }

@@ -12,5 +12,8 @@
 /*
  * At least one piece, in order, each with its index in the stream as its `number`. `piece_size` counts bytes,
  * or records for a format that has those; either is about one branch.
+ *
+ * In a survey it fills in the stream's `notes`. A zoom goes by those to skip what lies far from its windows:
+ * that becomes a part of the piece before, which is never selected.
  */
-piece_list cut_stream(const struct stream *stream, const struct setup *setup, size_t piece_size);
+piece_list cut_stream(struct stream *stream, const struct setup *setup, size_t piece_size);

@@ -131,6 +131,10 @@ void plan_make(struct plan *plan, struct setup *setup, struct pool *pool, size_t
     recording_aux_streams(setup->recording, &plan->stream_count);
     plan->streams = mem_alloc(plan->stream_count, sizeof *plan->streams);
     pool_for_each(pool, plan->stream_count, join_stream, &planner);
+    for (size_t i = 0, first = 0; setup->selection->zoom && i < plan->stream_count; i++) {
+        plan->streams[i].zoom_notes = setup->selection->zoom->extents.items + first;
+        first += plan->streams[i].extents.count;
+    }
     guest_clocks_settle(setup, plan->streams, plan->stream_count, pool, problems);
     cut_streams(&planner, pool);
     cut_samples(plan, setup);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/time_window.h"
-#include "base/vec.h"
+#include "plan/zoom.h"
 
 /* The letters of --itrace that choose events. */
 enum itrace_event {
@@ -46,7 +46,7 @@ typedef VEC(char *) name_list;
 
 struct survey_options {
     bool is_wanted;
-    u64 threshold;         /* the least that a stored frame lasts: ns, or without timestamps instructions */
+    u64 threshold;       /* the least that a stored frame lasts: ns, or without timestamps instructions */
     name_list functions; /* names (image/naming.h), all of whose frames are stored */
 };
 
@@ -59,6 +59,7 @@ struct selection {
     u32 shard, shard_count; /* shard is from 1; 0 of 0 is the whole */
     bool calls_only;
     struct survey_options survey;
-    bool follows_inlines;     /* inlined functions are frames */
-    name_list inline_names; /* only those that one of these means (image/naming.h); none for all */
+    const struct zoom *zoom; /* borrowed, or NULL. With one, the windows are all of perf time. */
+    bool follows_inlines;    /* inlined functions are frames */
+    name_list inline_names;  /* only those that one of these means (image/naming.h); none for all */
 };

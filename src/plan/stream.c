@@ -64,6 +64,7 @@ void stream_init(struct stream *stream, size_t index, const struct setup *setup)
 void stream_free(struct stream *stream)
 {
     VEC_FREE(&stream->extents);
+    VEC_FREE(&stream->notes);
 }
 
 size_t stream_copy(const struct stream *stream, size_t extent, size_t offset, u8 *bytes, size_t size)

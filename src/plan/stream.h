@@ -8,9 +8,11 @@
 #include "plan/setup.h"
 
 struct stream {
-    const struct aux_stream *aux; /* as recorded */
-    size_t index;                 /* among the recording's streams */
-    VEC(struct extent) extents;   /* one for each that was recorded; some may be left empty */
+    const struct aux_stream *aux;         /* as recorded */
+    size_t index;                         /* among the recording's streams */
+    VEC(struct extent) extents;           /* one for each that was recorded; some may be left empty */
+    VEC(struct extent_note) notes;        /* beside those, in a survey */
+    const struct extent_note *zoom_notes; /* likewise, in a zoom; else NULL */
     u64 size;
     bool releases_pages; /* the recording is too large to stay in memory */
 };

@@ -58,7 +58,8 @@ static ALWAYS_INLINE struct runner load(struct pt_decoder *decoder)
                            .key = stride_key(decoder->place.block, 0),
                            .sample = output->samples.items + output->samples.count,
                            .top = decoder->returns.top,
-                           .last_sample = output->samples.items + output->samples.capacity - MOST_EDGES_OF_A_PACKET,
+                           .last_sample =
+                               output->samples.items + output->samples.capacity - MOST_EDGES_OF_A_PACKET,
                            .bottom = decoder->returns.top - decoder->returns.depth,
                            .slots = table->slots,
                            .byte_mask = table->slot_mask * sizeof *table->slots,
@@ -86,7 +87,8 @@ static ALWAYS_INLINE void save(const struct runner *runner)
 /* ---- Strides ---- */
 
 /* NULL if it has yet to be learnt, or if other code has come to be at its target. */
-static NEVER_INLINE const struct stride *find_slowly(struct pt_decoder *decoder, const u8 *at, u64 key, u64 target)
+static NEVER_INLINE const struct stride *find_slowly(struct pt_decoder *decoder, const u8 *at, u64 key,
+                                                     u64 target)
 {
     struct pt_cache *cache = decoder->cache;
     struct stride *stride = strides_find(&cache->strides, key, target);
@@ -106,7 +108,8 @@ static ALWAYS_INLINE const struct stride *find(const struct runner *runner, unsi
     return LIKELY(stride->key == key) ? stride : find_slowly(runner->decoder, runner->at, key, 0);
 }
 
-static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, unsigned lead, u64 target)
+static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, unsigned lead,
+                                                           u64 target)
 {
     const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, target);
     return LIKELY(stride->key == runner->key) && LIKELY(stride->target == target) &&
@@ -154,7 +157,8 @@ static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt, uns
 {
     const struct stride *stride;
     if ((UNLIKELY(runner->decoder->runs.is_stale) && !begin_run(runner, halt, 0)) ||
-        ((UNLIKELY(!(stride = find(runner, lead))) || UNLIKELY(runner->top > HIGHEST_TOP)) && !stop(halt, !stride, 0))) {
+        ((UNLIKELY(!(stride = find(runner, lead))) || UNLIKELY(runner->top > HIGHEST_TOP)) &&
+         !stop(halt, !stride, 0))) {
         runner->key |= stride_key(NULL, lead);
         return false;
     }
@@ -250,8 +254,8 @@ static void finish_packet(struct pt_decoder *decoder, u64 key, struct halt halt)
         flow_tnt(decoder, bits, 31 - (unsigned)__builtin_clz(bits));
     if (halt.place == HALT_AT_NEW_STRIDE)
         strides_learn(&decoder->cache->strides, &decoder->cache->jumps,
-                      begins_run ? stride_key(stride_key_block(key), NO_BITS) : key, begins_run ? 0 : halt.target,
-                      !decoder->settings->no_return_compression);
+                      begins_run ? stride_key(stride_key_block(key), NO_BITS) : key,
+                      begins_run ? 0 : halt.target, !decoder->settings->no_return_compression);
 }
 
 void sprint(struct pt_decoder *decoder)

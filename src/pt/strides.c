@@ -17,7 +17,8 @@ enum {
 
 static struct stride *home_of(const struct stride_table *table, u64 key, u64 target)
 {
-    return strides_home(table->slots, table->slot_mask * sizeof(struct stride), key, stride_key_lead(key), target);
+    return strides_home(table->slots, table->slot_mask * sizeof(struct stride), key, stride_key_lead(key),
+                        target);
 }
 
 /* The stride, or the free slot where it would be. */
@@ -146,7 +147,8 @@ static bool add_bit(struct draft *draft, struct pt_jump_cache *jumps, unsigned b
     bool bit = bits >> (draft->bits_left - 1) & 1;
     if (!add_direct_branches(draft))
         return false;
-    if (draft->block->end != X86_CONDITIONAL && !(draft->block->end == X86_RETURN && bit && compresses_returns))
+    if (draft->block->end != X86_CONDITIONAL &&
+        !(draft->block->end == X86_RETURN && bit && compresses_returns))
         return false;
     draft->ends_at_return = draft->block->end == X86_RETURN && !draft->push_count;
     if (draft->ends_at_return)
@@ -157,27 +159,30 @@ static bool add_bit(struct draft *draft, struct pt_jump_cache *jumps, unsigned b
                : add_jump(draft, jumps, draft->pushes[--draft->push_count], false);
 }
 
-/* It stops only where a bit has just been taken, or at a return, so the ordinary walk can go on from there. */
+/* It stops only where a bit has just been taken, or at a return, so the ordinary walk can go on from there.
+ */
 static void add_bits(struct draft *draft, struct pt_jump_cache *jumps, unsigned bits, bool compresses_returns)
 {
-    for (struct draft longer = *draft; draft->bits_left && !draft->ends_at_return &&
-                                       add_bit(&longer, jumps, bits, compresses_returns);)
+    for (struct draft longer = *draft;
+         draft->bits_left && !draft->ends_at_return && add_bit(&longer, jumps, bits, compresses_returns);)
         *draft = longer;
 }
 
 static void store(struct stride_table *table, u64 key, u64 target, const struct draft *draft, u64 generation)
 {
-    unsigned mark = 1U << draft->bits_left, rest = draft->bits_left ? (stride_key_lead(key) & (mark - 1)) | mark : 0;
+    unsigned mark = 1U << draft->bits_left,
+             rest = draft->bits_left ? (stride_key_lead(key) & (mark - 1)) | mark : 0;
     struct stride *slot = slot_for(table, key, target);
     table->count += !slot->key;
-    *slot = (struct stride){.key = key,
-                            .target = target,
-                            .next = stride_key(draft->block, rest | (draft->ends_at_return ? STRIDE_RETURN : 0)),
-                            .generation = draft->leaves_region ? (u32)generation : FOR_EVER,
-                            .body = (u32)table->bodies.count,
-                            .edge_count = draft->edge_count,
-                            .push_count = draft->push_count,
-                            .pops = draft->pops};
+    *slot =
+        (struct stride){.key = key,
+                        .target = target,
+                        .next = stride_key(draft->block, rest | (draft->ends_at_return ? STRIDE_RETURN : 0)),
+                        .generation = draft->leaves_region ? (u32)generation : FOR_EVER,
+                        .body = (u32)table->bodies.count,
+                        .edge_count = draft->edge_count,
+                        .push_count = draft->push_count,
+                        .pops = draft->pops};
     /* A body is always read at its longest. */
     VEC_RESERVE(&table->bodies, LONGEST_BODY);
     u64 *body = table->bodies.items + table->bodies.count;
@@ -206,7 +211,8 @@ void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, u64 
         draft.bits_left--;
     }
     bool is_possible = lead == STRIDE_TIP ? add_tip(&draft, jumps, target)
-                                          : lead != NO_BITS || (add_direct_branches(&draft) && !block_lacks_code(draft.block));
+                                          : lead != NO_BITS || (add_direct_branches(&draft) &&
+                                                                !block_lacks_code(draft.block));
     if (!is_possible)
         draft = (struct draft){0}; /* it is stored all the same, so that it is not tried again */
     add_bits(&draft, jumps, bits, compresses_returns);

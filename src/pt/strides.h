@@ -84,8 +84,8 @@ static inline unsigned stride_key_lead(u64 key)
  * Where a stride is looked for first. Each look waits for the one before, so as little as can be is done to
  * what comes from that: a block's address is as good as a hash, in bytes. Of `key` only the block counts.
  */
-static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 key, unsigned lead,
-                                                 u64 target)
+static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 key,
+                                                 unsigned lead, u64 target)
 {
     u64 mixed = (u64)lead * (0x9e3779b1 * sizeof *slots) + target * (0x2545f491 * sizeof *slots);
     return (struct stride *)((u8 *)slots + ((key + mixed) & byte_mask));

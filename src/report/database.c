@@ -221,6 +221,22 @@ sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error 
     return NULL;
 }
 
+bool database_each_row(sqlite3 *database, const char *sql, const i64 *values, int count,
+                       void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error)
+{
+    sqlite3_stmt *statement = database_prepare(database, sql, error);
+    if (!statement)
+        return false;
+    for (int i = 0; i < count; i++)
+        sqlite3_bind_int64(statement, i + 1, values[i]);
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        take(context, statement);
+    bool is_done = status == SQLITE_DONE || database_failed(database, error);
+    sqlite3_finalize(statement);
+    return is_done;
+}
+
 i64 database_meta(sqlite3 *database, const char *key)
 {
     i64 number;

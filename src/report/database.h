@@ -29,6 +29,10 @@ sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error 
  */
 bool database_ask(sqlite3 *database, const char *sql, const char *text, i64 *number);
 
+/* Likewise for SQL that gives rows: calls `take` for each. `values` are its first `count` parameters. */
+bool database_each_row(sqlite3 *database, const char *sql, const i64 *values, int count,
+                       void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error);
+
 /* The file's full path, for messages. Lives to the end of the statement. */
 struct database_path {
     char text[PATH_MAX];

@@ -62,6 +62,9 @@ static query_field_list *take_line(struct query *query, query_field_list *fields
     else if ((rest = after(line, "Remarks: ")))
         for (const char *remark; (remark = strtok_r(rest, ", ", &rest));)
             VEC_PUSH(&query->remarks, remark);
+    else if ((rest = after(line, "Refusals: ")))
+        for (const char *refusal; (refusal = strtok_r(rest, ", ", &rest));)
+            VEC_PUSH(&query->refusals, refusal);
     else if (!query->question)
         query->question = line;
     return NULL;
@@ -82,6 +85,7 @@ void query_parse(struct query *query, const char *name, const char *sql)
 void query_free(struct query *query)
 {
     VEC_FREE(&query->needs);
+    VEC_FREE(&query->refusals);
     VEC_FREE(&query->remarks);
     VEC_FREE(&query->parameters);
     VEC_FREE(&query->columns);

@@ -37,10 +37,11 @@ struct query {
     const char *name; /* NULL for the user's own SQL */
     const char *sql;
     const char *question;
-    const char *if_empty;      /* what to say if there are no rows, or NULL */
-    VEC(const char *) needs;   /* names from NEEDS in query_run.c */
-    VEC(const char *) remarks; /* names of files in queries/remarks/ */
-    bool is_in_records;        /* a table shows each value on a line of its own */
+    const char *if_empty;       /* what to say if there are no rows, or NULL */
+    VEC(const char *) needs;    /* names from NEEDS in query_run.c */
+    VEC(const char *) remarks;  /* names of files in queries/remarks/ */
+    VEC(const char *) refusals; /* likewise, but any row of theirs is a reason not to answer */
+    bool is_in_records;         /* a table shows each value on a line of its own */
     query_field_list parameters, columns;
     struct arena arena;
 };

@@ -9,4 +9,5 @@ struct query_request {
     char **arguments; /* each NAME=VALUE */
     size_t argument_count;
     enum rows_format format;
+    const char *path; /* of the database, as it was typed; for the commands that remarks suggest */
 };

@@ -1,6 +1,7 @@
 #include "report/query_run.h"
 
 #include "base/embedded.h"
+#include "base/text.h"
 #include "report/database.h"
 #include "report/query_bind.h"
 #include "report/shadows.h"
@@ -19,7 +20,7 @@ static const struct {
 } NEEDS[] = {
     {NULL, "SELECT value <> 'none' FROM meta WHERE key = 'trace'",
      "the recording has no Intel PT or BTS trace"},
-    {"calls", "SELECT value FROM meta WHERE key = 'call_count'",
+    {"calls", "SELECT 1 FROM function_totals LIMIT 1",
      "the database has no calls: no code was found (see the query `holes`), or the options left them out"},
     {"code", "SELECT 1 FROM instructions LIMIT 1",
      "the database has no instructions: no code was found (see the query `holes`), or the options left them "
@@ -184,13 +185,47 @@ static sqlite3_stmt *prepare(sqlite3 *database, const struct query *query, const
     return statement;
 }
 
+/* A remark's parameter :_database is the database's path, as a word for a shell. */
+static sqlite3_stmt *prepare_remark(sqlite3 *database, const struct query_request *request, const char *sql,
+                                    struct error *error)
+{
+    sqlite3_stmt *statement = prepare(database, request->query, sql, error);
+    if (!statement || !query_bind_used(statement, request, error)) {
+        sqlite3_finalize(statement);
+        return NULL;
+    }
+    int index = sqlite3_bind_parameter_index(statement, ":_database");
+    if (index)
+        sqlite3_bind_text(statement, index, text_shell_word(request->path), -1, free);
+    return statement;
+}
+
+static bool check_refusals(sqlite3 *database, const struct query_request *request, struct error *error)
+{
+    VEC_EACH (name, &request->query->refusals) {
+        if (!remark_sql(*name)) /* the user's own comment may have any words there */
+            continue;
+        sqlite3_stmt *statement = prepare_remark(database, request, remark_sql(*name), error);
+        int status = statement ? sqlite3_step(statement) : SQLITE_ERROR;
+        if (status == SQLITE_ROW)
+            error_set(error, "%s", database_text(statement, 0));
+        else if (statement && status != SQLITE_DONE)
+            database_failed(database, error);
+        sqlite3_finalize(statement);
+        if (status != SQLITE_DONE)
+            return false;
+    }
+    return true;
+}
+
 static enum query_outcome run_prepared(FILE *out, sqlite3_stmt *statement,
                                        const struct query_request *request, struct error *error)
 {
     sqlite3 *database = sqlite3_db_handle(statement);
     if (!query_bind(statement, request, error))
         return QUERY_MISUSED;
-    if (!check_needs(database, request->query, error) || !check_subjects(database, request, error))
+    if (!check_needs(database, request->query, error) || !check_subjects(database, request, error) ||
+        !check_refusals(database, request, error))
         return QUERY_FAILED;
     u64 count;
     if (!rows_print(out, statement, request->query, request->format, &count, error))
@@ -213,27 +248,48 @@ enum query_outcome query_run(FILE *out, sqlite3 *database, const struct query_re
     return outcome;
 }
 
-static bool say_rows(sqlite3_stmt *statement, void (*say)(const char *line), struct error *error)
+static bool say_remark(sqlite3 *database, const struct query_request *request, const char *name,
+                       void (*say)(const char *line), struct error *error)
 {
+    if (!remark_sql(name)) /* the user's own comment may have any words there */
+        return true;
+    sqlite3_stmt *statement = prepare_remark(database, request, remark_sql(name), error);
+    if (!statement)
+        return false;
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW)
         say(database_text(statement, 0));
-    return status == SQLITE_DONE || database_failed(sqlite3_db_handle(statement), error);
+    bool is_said = status == SQLITE_DONE || database_failed(database, error);
+    sqlite3_finalize(statement);
+    return is_said;
+}
+
+static int note_thinned_table(void *reads_one, int action, const char *table, const char *column,
+                              const char *schema, const char *view)
+{
+    (void)column, (void)schema, (void)view;
+    *(bool *)reads_one |=
+        action == SQLITE_READ && (strcmp(table, "_calls") == 0 || strcmp(table, "_samples") == 0);
+    return SQLITE_OK;
+}
+
+/* Whether the SQL reads a table that a survey leaves rows out of. */
+static bool reads_thinned_table(sqlite3 *database, const struct query *query)
+{
+    bool reads_one = false;
+    struct error ignored;
+    sqlite3_set_authorizer(database, note_thinned_table, &reads_one);
+    sqlite3_finalize(prepare(database, query, query->sql, &ignored));
+    sqlite3_set_authorizer(database, NULL, NULL);
+    return reads_one;
 }
 
 bool query_remark(sqlite3 *database, const struct query_request *request, void (*say)(const char *line),
                   struct error *error)
 {
-    VEC_EACH (name, &request->query->remarks) {
-        const char *sql = remark_sql(*name);
-        if (!sql) /* the user's own comment may have any words there */
-            continue;
-        sqlite3_stmt *statement = prepare(database, request->query, sql, error);
-        bool is_said =
-            statement && query_bind_used(statement, request, error) && say_rows(statement, say, error);
-        sqlite3_finalize(statement);
-        if (!is_said)
+    VEC_EACH (name, &request->query->remarks)
+        if (!say_remark(database, request, *name, say, error))
             return false;
-    }
-    return true;
+    return request->query->name || !reads_thinned_table(database, request->query) ||
+           say_remark(database, request, "own-sql", say, error);
 }

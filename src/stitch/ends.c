@@ -55,14 +55,16 @@ static void copy_runs(struct trace_output *ends, const struct trace_output *whol
     }
     VEC_RESERVE(&ends->samples, count);
     if (count)
-        memcpy(ends->samples.items + ends->samples.count, whole->samples.items + first, count * sizeof(struct edge *));
+        memcpy(ends->samples.items + ends->samples.count, whole->samples.items + first,
+               count * sizeof(struct edge *));
     ends->samples.count += count;
 }
 
 void ends_copy(struct trace_output *ends, const struct trace_output *whole, bool for_paces)
 {
     size_t count = whole->runs.count;
-    size_t head = min_u64((for_paces ? ends_first_inner_run(whole) : first_run_with_branch(whole)) + 1, count);
+    size_t head =
+        min_u64((for_paces ? ends_first_inner_run(whole) : first_run_with_branch(whole)) + 1, count);
     ends->samples.count = ends->runs.count = 0;
     copy_runs(ends, whole, 0, head);
     if (for_paces && head < count)

@@ -103,8 +103,8 @@ void losses_add_hole(struct losses *losses, const struct piece_slot *slot, const
                 .dso_id = ids_add_image(losses->ids, hole->image, owner->thread->machine)});
 }
 
-void losses_add_stack_limit(struct losses *losses, const struct owner *owner, const struct placed_step *placed,
-                            struct sample_batch *batch)
+void losses_add_stack_limit(struct losses *losses, const struct owner *owner,
+                            const struct placed_step *placed, struct sample_batch *batch)
 {
     char *message = mem_printf("%s: a call stack is more than %d frames deep, and is cut off there",
                                recording_name(losses->setup->recording), DEEPEST_STACK);

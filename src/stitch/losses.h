@@ -29,7 +29,7 @@ struct thread_progress {
 void losses_add_hole(struct losses *losses, const struct piece_slot *slot, const struct paired_run *run,
                      struct thread_progress *thread, struct sample_batch *batch);
 /* For a step that made its stack too deep. */
-void losses_add_stack_limit(struct losses *losses, const struct owner *owner, const struct placed_step *placed,
-                            struct sample_batch *batch);
+void losses_add_stack_limit(struct losses *losses, const struct owner *owner,
+                            const struct placed_step *placed, struct sample_batch *batch);
 /* For those found outside the trace. */
 void losses_add_problems(struct losses *losses, const problem_list *problems, struct sample_batch *batch);

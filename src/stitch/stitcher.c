@@ -16,7 +16,7 @@ enum { BATCH_WORK = 48 << 10, LEAST_WORK_OF_PIECE = 1024 };
 /* What each of the pool's threads keeps from piece to piece. */
 struct worker {
     struct decode_workspace workspace;
-    u64 era_number; /* of the workspace */
+    u64 era_number;              /* of the workspace */
     struct trace_output buffers; /* see ends.h */
     packing_buffer packing;
 };
@@ -56,7 +56,7 @@ struct stitcher {
     bool is_finished;
 
     struct packed_piece *packed; /* for each piece */
-    struct spill *spill;          /* holds those and the threads' logs, until the calls have been read */
+    struct spill *spill;         /* holds those and the threads' logs, until the calls have been read */
     bool has_read_calls;
     struct task closing_spill;
 };
@@ -76,9 +76,11 @@ static void pair_slot(struct piece_slot *slot, unsigned pairer, struct worker *w
     const struct setup *setup = &stitcher->setup;
     pairer_pair(&slot->era->pairers[pairer], &slot->paired, setup);
     if (setup->is_survey && slot->paired.runs.count)
-        stitcher->packed[slot->piece->number].sums = packed_sums_write(
-            &slot->era->pairers[pairer].sums, slot->paired.runs.items->time_ns, &worker->packing, stitcher->spill);
-    slot->needs_paces = stitcher->finds_paces && paces_add_inner(&slot->era->pacers[pairer], &slot->paired, setup);
+        stitcher->packed[slot->piece->number].sums =
+            packed_sums_write(&slot->era->pairers[pairer].sums, slot->paired.runs.items->time_ns,
+                              &worker->packing, stitcher->spill);
+    slot->needs_paces =
+        stitcher->finds_paces && paces_add_inner(&slot->era->pacers[pairer], &slot->paired, setup);
 }
 
 /* The pool runs tasks in order, so each pairer gets its pieces in order. */
@@ -371,6 +373,11 @@ struct stitch_progress stitcher_progress(const struct stitcher *stitcher)
     struct stitch_progress progress = stitcher->merger.progress;
     progress.scratch_bytes = stitcher->has_read_calls ? 0 : spill_reserve(stitcher->spill, 0);
     return progress;
+}
+
+const struct plan *stitcher_plan(const struct stitcher *stitcher)
+{
+    return &stitcher->plan;
 }
 
 const struct setup *stitcher_setup(const struct stitcher *stitcher)

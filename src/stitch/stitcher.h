@@ -32,6 +32,7 @@ void stitcher_pack_frames(struct stitcher *stitcher, const struct sample_batch *
 void stitcher_recycle(struct stitcher *stitcher, struct sample_batch *batch);
 
 struct stitch_progress stitcher_progress(const struct stitcher *stitcher);
+const struct plan *stitcher_plan(const struct stitcher *stitcher);
 const struct setup *stitcher_setup(const struct stitcher *stitcher);
 struct ids *stitcher_ids(struct stitcher *stitcher);
 struct call_paths *stitcher_call_paths(struct stitcher *stitcher);

@@ -37,7 +37,7 @@ struct edge {
     bool to_stub;     /* the target is in a PLT entry or retpoline */
     bool to_entry;    /* the target is where a function begins, or may be, since it has no name */
     u32 to_function_hash;
-    u64 return_ip;    /* where a call or interrupt should return to; for a return, where it went */
+    u64 return_ip; /* where a call or interrupt should return to; for a return, where it went */
     u32 to_function_index;
     bool to_named;               /* the target's function is; see graph_name_functions() */
     bool to_setjmp, has_handler; /* see trace/idioms.h; the classifier sets these too */

@@ -81,8 +81,7 @@ void fuzz(struct cursor input)
                                 .preview = preview,
                                 .follows_another = is_second,
                                 .latest_ns = flags & HAS_LATEST ? UINT64_C(1) << 40 : 0};
-    struct decoder_tools tools = {world.graph, &world.locator, &world.output,
-                                  pt_cache_new()};
+    struct decoder_tools tools = {world.graph, &world.locator, &world.output, pt_cache_new()};
     pt_decode(&settings, &piece, &tools);
     pt_cache_free(tools.cache);
     world_close(&world);

@@ -224,7 +224,8 @@ static void end_piece(struct play *play)
     play->piece.runs.items->first_id = play->last_id + 1 - output->samples.count;
     take_steps(play);
     packing_buffer buffer = {0};
-    VEC_PUSH(&play->packed, (struct packed_piece){.frames = packed_frames_write(&play->piece, &buffer, play->spill)});
+    VEC_PUSH(&play->packed,
+             (struct packed_piece){.frames = packed_frames_write(&play->piece, &buffer, play->spill)});
     VEC_FREE(&buffer);
     output_clear(output);
 }

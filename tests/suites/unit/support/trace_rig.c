@@ -147,8 +147,7 @@ void rig_decode(struct rig *rig, size_t cut)
 {
     const u8 *bytes = rig->trace.items;
     size_t size = rig->trace.count;
-    struct decoder_tools tools = {rig->graph, &rig->locator, &rig->output,
-                                  pt_cache_new()};
+    struct decoder_tools tools = {rig->graph, &rig->locator, &rig->output, pt_cache_new()};
     output_clear(&rig->output);
     rig->locator.owner = 0;
     rig->locator.is_traced = rig->filter_end ? is_traced : NULL;

@@ -1,0 +1,5 @@
+-- Whether the typical calls of a zoom were chosen among only some of the function's.
+SELECT 'the typical calls were chosen among examples, since the survey lacks the short ones; with --function it '
+       || 'would have them all'
+WHERE :call = (SELECT value FROM meta WHERE key = 'zoomed_call_id')
+  AND EXISTS (SELECT 1 FROM _typical_calls WHERE is_example);

@@ -1,0 +1,66 @@
+/*
+ * What a zoom knows from its survey: where in the trace its windows lie, the frames that were under way in
+ * them, and the calls to find again. All is read before the conversion begins, and does not change.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+/* What a survey notes of one extent of the trace. */
+struct extent_note {
+    u64 digest;
+    /* The first place in it where a piece begins that a zoom can begin with too: its offset plus 1, or 0. */
+    u64 cut;
+    u64 cut_ns; /* that piece's `earliest` */
+};
+
+struct known_thread {
+    i32 machine_pid, tid;
+};
+
+/* A frame's function, as the survey's `call_paths`, `symbols` and `dsos` have it. */
+struct known_function {
+    const char *raw_name; /* NULL where nothing was mapped */
+    u64 start, end, ip;
+    const char *image_name, *build_id; /* the first is NULL for a placeholder */
+};
+
+/* A row of the survey's `calls`. */
+struct known_frame {
+    struct known_thread thread;
+    struct known_function function;
+    u64 id, parent_id, call_path_id;
+    u64 call_ns, return_ns;
+    u8 kind;  /* enum frame_kind */
+    u8 flags; /* enum frame_flag */
+};
+
+/* A call of the survey, by what tells it from others. */
+struct sought_call {
+    struct known_thread thread;
+    u64 call_ns, elapsed_ns, instructions, branches;
+    u64 earlier_twins; /* calls that agree in all that */
+    bool is_example;   /* then only its times are known */
+};
+
+/* Zero is an empty one. */
+struct zoom {
+    VEC(struct extent_note) extents; /* of all streams, in order */
+    VEC(struct known_frame) frames;  /* by id, each with its ancestors */
+    u64 threshold;                   /* no frame that long is missing among those */
+
+    /* The call that is zoomed on, and then typical ones of its function. None for a zoom on a time. */
+    VEC(struct sought_call) calls;
+    struct known_function function;
+    bool has_sampled_calls; /* the typical ones are chosen among examples */
+
+    struct arena arena;
+};
+
+static inline void zoom_free(struct zoom *zoom)
+{
+    VEC_FREE(&zoom->extents);
+    VEC_FREE(&zoom->frames);
+    VEC_FREE(&zoom->calls);
+    arena_free(&zoom->arena);
+}
