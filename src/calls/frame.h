@@ -61,6 +61,7 @@ struct frame {
     u32 function;   /* its index in the graph */
     u8 kind;        /* enum frame_kind */
     u8 flags;       /* enum frame_flag */
+    bool is_flat;   /* as in its head (plain_rules.h); only a root needs it */
 };
 
 /* What a frame adds to the interrupt time of its ancestors. */

@@ -23,13 +23,9 @@ static const struct zoom *zoom_of(const struct grafts *grafts)
     return grafts->setup->selection->zoom;
 }
 
-/* NULL for an outermost one. */
 static const struct known_frame *parent_of(const struct grafts *grafts, const struct known_frame *frame)
 {
-    const struct zoom *zoom = zoom_of(grafts);
-    size_t count = COUNT_UP_TO(zoom->frames.items, zoom->frames.count, id, frame->parent_id);
-    const struct known_frame *parent = count ? &zoom->frames.items[count - 1] : NULL;
-    return parent && parent->id == frame->parent_id && parent < frame ? parent : NULL;
+    return zoom_parent_of(zoom_of(grafts), frame);
 }
 
 /* ---- Functions ---- */
@@ -89,19 +85,18 @@ static u32 function_index_of(struct grafts *grafts, const struct known_frame *fr
     return (*function)->index;
 }
 
-static bool is_frame_of(const struct grafts *grafts, const struct known_frame *known,
-                        const struct frame *frame)
+/* In a loop of tail calls, a tree begins with whichever link happens to run, and not the function that was called. */
+static bool is_frame_of(const struct grafts *grafts, const struct known_frame *known, const struct frame *frame)
 {
-    return known->kind != FRAME_INLINE &&
-           known_function_is(&known->function,
-                             graph_function_by_index(grafts->setup->graph, frame->function));
+    const struct function *function = graph_function_by_index(grafts->setup->graph, frame->function);
+    return known->kind != FRAME_INLINE && (frame->is_flat || known_function_is(&known->function, function));
 }
 
 /* A root has no call to tell its kind, or the entry of a function without a name. */
 static void adopt(struct grafts *grafts, const struct known_frame *known, struct frame *root)
 {
     root->kind = known->kind;
-    if (known->function.ip)
+    if (known->function.ip || root->is_flat)
         root->function = function_index_of(grafts, known);
 }
 
@@ -141,7 +136,7 @@ static const struct known_frame *last_begun(const struct frame_range *thread, u6
 static bool holds_sought_call(const struct zoom *zoom, const struct thread *thread, u64 from_ns, u64 to_ns)
 {
     VEC_EACH (call, &zoom->calls)
-        if (!call->is_example && known_thread_is(call->thread, thread) && call->call_ns >= from_ns &&
+        if (call->id && known_thread_is(call->thread, thread) && call->call_ns >= from_ns &&
             call->call_ns <= to_ns)
             return true;
     return false;

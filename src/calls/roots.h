@@ -28,6 +28,7 @@ static inline struct log_entry root_around(struct log_entry root)
     root.frame.children_ns = root.frame.elapsed_ns;
     root.frame.descendants++;
     root.frame.call_id = 0;
+    root.frame.is_flat = false;
     root.frame.flags |= FRAME_NO_CALL;
     return root;
 }

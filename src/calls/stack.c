@@ -113,7 +113,7 @@ static struct frame ended(const struct live_frame *frame, const struct stack_poi
                           .tally = tally_since(end->tally, frame->entered.tally),
                           .function = frame->function->index,
                           .kind = frame->head.kind,
-                          .flags = frame->flags | flags};
+                          .flags = frame->flags | flags, .is_flat = frame->head.is_flat};
 }
 
 static void log_ended(struct stack *stack, u64 position, const struct log_entry *entry)

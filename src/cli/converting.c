@@ -117,7 +117,7 @@ struct recording *converting_open_input(struct options *options, const char *scr
 static bool check_zoomed_call(const struct options *options, const struct conversion_result *result,
                               struct error *error)
 {
-    if (!options->call_id || result->is_zoomed_call_exact)
+    if (!options->call_id)
         return true;
     const char *loss = result->losses.count ? result->losses.items->message : NULL;
     if (!result->zoomed_call_id)
@@ -127,10 +127,12 @@ static bool check_zoomed_call(const struct options *options, const struct conver
             "--time converts that time all the same",
             options->survey, (unsigned long long)options->call_id, options->input, loss ? ": " : "",
             loss ? loss : "");
-    status_say(
-        "warning: the call does not end here as it does in %s: the code that was found differs, or its end "
-        "depends on what came before it",
-        options->survey);
+    if (!result->is_zoomed_call_exact)
+        status_say("warning: the call does not end here as it does in %s: the code that was found differs, or its "
+                   "end depends on what came before it", options->survey);
+    if (!result->has_true_callers)
+        status_say("warning: the call's callers here are not all those that it has in %s, which saw how it was reached",
+                   options->survey);
     return true;
 }
 

@@ -53,4 +53,5 @@ struct conversion_result {
     u64 unstored_calls;        /* of a survey */
     u64 zoomed_call_id;        /* 0 if there is none, or it was not found */
     bool is_zoomed_call_exact; /* it has the survey's times and counts */
+    bool has_true_callers;     /* and the survey's ancestors */
 };

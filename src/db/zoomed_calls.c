@@ -2,20 +2,32 @@
 
 #include "calls/grafts.h"
 
+/* True also if the survey's frames have not been read, as they are not needed without timestamps. */
+static bool has_true_callers(const struct zoom *zoom, const struct sought_call *call, const struct call_group *group)
+{
+    const struct known_frame *known = zoom_frame(zoom, call->id);
+    if (!known)
+        return true;
+    for (; known && group; known = zoom_parent_of(zoom, known), group = group->key.parent)
+        if (known->kind != group->key.kind || !known_function_is(&known->function, group->path->function))
+            return false;
+    return !known && !group;
+}
+
 void zoomed_calls_look_at(const struct zoom *zoom, const struct call_row *row, sighting_list *sightings)
 {
     const struct frame *frame = &row->frame;
     VEC_EACH (call, &zoom->calls) {
         if (LIKELY(call->call_ns != frame->call_ns) ||
             !known_function_is(&zoom->function, row->group->path->function) ||
-            !(call->is_example || known_thread_is(call->thread, row->group->key.comm_thread->thread)))
+            !(!call->id || known_thread_is(call->thread, row->group->key.comm_thread->thread)))
             continue;
         bool is_exact = call->elapsed_ns == frame->elapsed_ns &&
-                        (call->is_example || (call->instructions == frame->tally.instructions &&
+                        (!call->id || (call->instructions == frame->tally.instructions &&
                                               call->branches == frame->tally.branches));
         /* Without timestamps, every call of the function would be near. */
         if (is_exact || (call == zoom->calls.items && call->call_ns))
-            VEC_PUSH(sightings, (struct sighting){(size_t)(call - zoom->calls.items), row->id, is_exact});
+            VEC_PUSH(sightings, (struct sighting){(size_t)(call - zoom->calls.items), row->id, is_exact, has_true_callers(zoom, call, row->group)});
     }
 }
 
@@ -45,6 +57,7 @@ void zoomed_calls_write(struct writer *writer, const sighting_list *sightings)
         } else if (best) {
             writer->result->zoomed_call_id = best->id;
             writer->result->is_zoomed_call_exact = best->is_exact;
+            writer->result->has_true_callers = best->has_true_callers;
         }
     }
     VEC_SORT(&typical, compare_u64_at);

@@ -7,7 +7,8 @@
 struct sighting {
     size_t call;
     u64 id;
-    bool is_exact;
+    bool is_exact; /* in its times and counts */
+    bool has_true_callers;
 };
 
 typedef VEC(struct sighting) sighting_list;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/sorted.h"
 #include "base/vec.h"
 
 /* What a survey notes of one extent of the trace. */
@@ -37,10 +38,10 @@ struct known_frame {
 
 /* A call of the survey, by what tells it from others. */
 struct sought_call {
+    u64 id; /* 0 for an example, of which only the times are known */
     struct known_thread thread;
     u64 call_ns, elapsed_ns, instructions, branches;
     u64 earlier_twins; /* calls that agree in all that */
-    bool is_example;   /* then only its times are known */
 };
 
 /* Zero is an empty one. */
@@ -56,6 +57,19 @@ struct zoom {
 
     struct arena arena;
 };
+
+/* NULL if it has none with that id. */
+static inline const struct known_frame *zoom_frame(const struct zoom *zoom, u64 id)
+{
+    size_t count = COUNT_UP_TO(zoom->frames.items, zoom->frames.count, id, id);
+    return count && zoom->frames.items[count - 1].id == id ? &zoom->frames.items[count - 1] : NULL;
+}
+
+/* NULL for an outermost one. Even in a damaged survey, parents lead to an end. */
+static inline const struct known_frame *zoom_parent_of(const struct zoom *zoom, const struct known_frame *frame)
+{
+    return frame->parent_id < frame->id ? zoom_frame(zoom, frame->parent_id) : NULL;
+}
 
 static inline void zoom_free(struct zoom *zoom)
 {

@@ -142,7 +142,7 @@ static void take_call(void *context, sqlite3_stmt *row)
         numbers[column] = (u64)sqlite3_column_int64(row, column);
     if (aiming->branches > MOST_TYPICAL_BRANCHES)
         return;
-    struct sought_call call = {.is_example = !numbers[0],
+    struct sought_call call = {.id = numbers[0],
                                .thread = {(i32)numbers[1], (i32)numbers[2]},
                                .call_ns = numbers[3],
                                .elapsed_ns = numbers[4],
@@ -150,7 +150,7 @@ static void take_call(void *context, sqlite3_stmt *row)
                                .branches = numbers[6],
                                .earlier_twins = numbers[9]};
     aiming->branches += aiming->aims.count ? call.branches : 0;
-    aiming->zoom->has_sampled_calls |= call.is_example;
+    aiming->zoom->has_sampled_calls |= !call.id;
     VEC_PUSH(&aiming->zoom->calls, call);
     VEC_PUSH(&aiming->aims,
              (struct aim){{.from = call.call_ns, .to = numbers[7]}, numbers[0], (i64)numbers[8]});

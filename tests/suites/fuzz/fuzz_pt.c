@@ -1,4 +1,7 @@
-/* The PT decoder, the search for overlap and the scan for guests. Input: settings, a world, the trace. */
+/*
+ * The PT decoder, with its table of strides against the ordinary walk; the search for overlap; and the scan for
+ * guests. Input: settings, a world, the trace.
+ */
 #include "world.h"
 
 #include "pt/decoder.h"
@@ -60,6 +63,49 @@ static size_t psb_after(const u8 *bytes, size_t size, size_t at)
     return psb ? (size_t)(psb - bytes) : size;
 }
 
+static void require_same(const struct trace_output *a, const struct trace_output *b)
+{
+    REQUIRE(a->samples.count == b->samples.count && a->runs.count == b->runs.count &&
+            a->holes.count == b->holes.count && a->details.count == b->details.count);
+    REQUIRE(a->open_block == b->open_block && a->open_cycles == b->open_cycles);
+    for (size_t i = 0; i < a->samples.count; i++)
+        REQUIRE(a->samples.items[i] == b->samples.items[i]);
+    for (size_t i = 0; i < a->runs.count; i++) {
+        const struct run *x = &a->runs.items[i], *y = &b->runs.items[i];
+        REQUIRE(x->time_ns == y->time_ns && x->cycles == y->cycles && x->first == y->first && x->owner == y->owner &&
+                x->state == y->state && x->hole == y->hole && x->extra == y->extra);
+    }
+    for (size_t i = 0; i < a->holes.count; i++) {
+        const struct hole *x = &a->holes.items[i], *y = &b->holes.items[i];
+        REQUIRE(x->kind == y->kind && x->cause == y->cause && x->ip == y->ip && x->offset == y->offset);
+    }
+    for (size_t i = 0; i < a->details.count; i++)
+        REQUIRE(a->details.items[i].sample == b->details.items[i].sample);
+}
+
+/* First with a table that takes no stride. Then with one that learns, and twice more with what it has learnt. */
+static void decode_both_ways(const struct pt_settings *settings, const struct piece_bytes *piece, struct world *world)
+{
+    const struct locator at_first = world->locator;
+    struct decoder_tools tools = {world->graph, &world->locator, &world->output, pt_cache_new()};
+    struct pt_cache *cache = tools.cache;
+    cache->strides.is_full = true;
+    pt_decode(settings, piece, &tools);
+    REQUIRE(!cache->strides.count);
+
+    struct trace_output output = {0};
+    tools.output = &output;
+    cache->strides.is_full = false;
+    for (int round = 0; round < 3; round++) {
+        world->locator = at_first;
+        output_clear(&output);
+        pt_decode(settings, piece, &tools);
+        require_same(&world->output, &output);
+    }
+    output_free(&output);
+    pt_cache_free(cache);
+}
+
 void fuzz(struct cursor input)
 {
     u8 flags = cursor_u8(&input), share = cursor_u8(&input);
@@ -81,9 +127,7 @@ void fuzz(struct cursor input)
                                 .preview = preview,
                                 .follows_another = is_second,
                                 .latest_ns = flags & HAS_LATEST ? UINT64_C(1) << 40 : 0};
-    struct decoder_tools tools = {world.graph, &world.locator, &world.output, pt_cache_new()};
-    pt_decode(&settings, &piece, &tools);
-    pt_cache_free(tools.cache);
+    decode_both_ways(&settings, &piece, &world);
     world_close(&world);
     VEC_FREE(&offsets);
 }

@@ -93,7 +93,7 @@ static int show_progress(void *context)
         dup2(open(showing->terminal, O_WRONLY | O_NOCTTY), STDERR_FILENO);
     setenv("TERM", "xterm", 1);
     struct progress progress;
-    progress_begin(&progress, open(".", O_PATH), "out.db", showing->is_quiet);
+    progress_begin(&progress, open(".", O_PATH), "out.db", showing->is_quiet, false);
     for (u64 done = 1; done <= 2; done++) {
         progress.next_draw_ns = 0;
         progress_update(&progress,
@@ -136,7 +136,16 @@ static void too_little_space_is_warned_of_once(void **state)
     struct child_result child =
         sandbox_run(show_progress, &(struct showing){.estimated_size = UINT64_MAX / 2});
     assert_ptr_equal(strstr(child.err, "pt2db: warning: out.db will need about 9.22 EB, and "), child.err);
-    assert_non_null(strstr(child.err, "B is free; --calls-only, --time"));
+    assert_non_null(strstr(child.err, "B is free; --survey, --calls-only, --time"));
+    assert_string_equal(strchr(child.err, '\n'), "\nend");
+}
+
+static void a_large_conversion_is_told_of_surveys(void **state)
+{
+    (void)state;
+    struct child_result child = sandbox_run(show_progress, &(struct showing){.estimated_size = 3100000000});
+    assert_ptr_equal(strstr(child.err, "will need about 3.10 GB"), strstr(child.err, "will need"));
+    assert_non_null(strstr(child.err, "--survey"));
     assert_string_equal(strchr(child.err, '\n'), "\nend");
 }
 
@@ -147,6 +156,7 @@ int main(void)
         cmocka_unit_test(losses_are_grouped_and_capped),
         cmocka_unit_test(the_serial_share_is_of_cpu_time),
         SANDBOXED(the_bar_is_only_for_a_terminal),
+        SANDBOXED(a_large_conversion_is_told_of_surveys),
         SANDBOXED(too_little_space_is_warned_of_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
