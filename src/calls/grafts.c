@@ -85,8 +85,10 @@ static u32 function_index_of(struct grafts *grafts, const struct known_frame *fr
     return (*function)->index;
 }
 
-/* In a loop of tail calls, a tree begins with whichever link happens to run, and not the function that was called. */
-static bool is_frame_of(const struct grafts *grafts, const struct known_frame *known, const struct frame *frame)
+/* In a loop of tail calls, a tree begins with whichever link happens to run, and not the function that was
+ * called. */
+static bool is_frame_of(const struct grafts *grafts, const struct known_frame *known,
+                        const struct frame *frame)
 {
     const struct function *function = graph_function_by_index(grafts->setup->graph, frame->function);
     return known->kind != FRAME_INLINE && (frame->is_flat || known_function_is(&known->function, function));
@@ -96,7 +98,8 @@ static bool is_frame_of(const struct grafts *grafts, const struct known_frame *k
 static void adopt(struct grafts *grafts, const struct known_frame *known, struct frame *root)
 {
     root->kind = known->kind;
-    if (known->function.ip || root->is_flat)
+    if (known->function.ip ||
+        !known_function_is(&known->function, graph_function_by_index(grafts->setup->graph, root->function)))
         root->function = function_index_of(grafts, known);
 }
 
@@ -132,8 +135,28 @@ static const struct known_frame *last_begun(const struct frame_range *thread, u6
     return count ? &thread->first[count - 1] : NULL;
 }
 
+/* The frame of a sought call whose entry and end this root has both seen; or NULL. */
+static const struct known_frame *sought_within(const struct zoom *zoom, const struct thread *thread,
+                                               const struct frame *root)
+{
+    VEC_EACH (call, &zoom->calls) {
+        const struct known_frame *frame = zoom_frame(zoom, call->id);
+        if (frame && known_thread_is(call->thread, thread) && call->elapsed_ns &&
+            !(frame->flags & FRAME_NO_CALL) && call->call_ns >= root->call_ns &&
+            frame->return_ns <= root->call_ns + root->elapsed_ns)
+            return frame;
+    }
+    return NULL;
+}
+
+bool grafts_hold_sought_call(const struct grafts *grafts, const struct thread *thread,
+                             const struct frame *root)
+{
+    return sought_within(zoom_of(grafts), thread, root);
+}
+
 /* The survey has all ancestors of a call that it has, however short they are. */
-static bool holds_sought_call(const struct zoom *zoom, const struct thread *thread, u64 from_ns, u64 to_ns)
+static bool may_hold_sought_call(const struct zoom *zoom, const struct thread *thread, u64 from_ns, u64 to_ns)
 {
     VEC_EACH (call, &zoom->calls)
         if (call->id && known_thread_is(call->thread, thread) && call->call_ns >= from_ns &&
@@ -158,12 +181,18 @@ const struct known_frame *grafts_find_root(struct grafts *grafts, const struct t
 {
     const struct frame *root = &VEC_LAST(roots)->frame;
     u64 from_ns = root->call_ns, to_ns = from_ns + root->elapsed_ns;
+    const struct known_frame *sought = sought_within(zoom_of(grafts), thread, root), *found = sought;
+    while (found && (found->kind == FRAME_INLINE || !began_before(found, from_ns)))
+        found = parent_of(grafts, found);
+    if (found) {
+        list_chain(grafts, sought, found, from_ns);
+        return found;
+    }
     if (root->elapsed_ns < zoom_of(grafts)->threshold &&
-        !holds_sought_call(zoom_of(grafts), thread, from_ns, to_ns))
+        !may_hold_sought_call(zoom_of(grafts), thread, from_ns, to_ns))
         return NULL; /* the survey may lack it */
     if (!grafts->threads.count)
         list_threads(grafts);
-    const struct known_frame *found = NULL;
     VEC_EACH (range, &grafts->threads) {
         const struct known_frame *last =
             known_thread_is(range->first->thread, thread) ? last_begun(range, from_ns) : NULL;

@@ -26,6 +26,10 @@ struct grafts {
 
 void grafts_free(struct grafts *grafts);
 
+/* Whether one of the zoom's calls lies within this root. */
+bool grafts_hold_sought_call(const struct grafts *grafts, const struct thread *thread,
+                             const struct frame *root);
+
 /* For roots that have all ended, innermost first. NULL if no frame of the survey is the outermost. */
 const struct known_frame *grafts_find_root(struct grafts *grafts, const struct thread *thread,
                                            const root_list *roots);

@@ -113,7 +113,8 @@ static struct frame ended(const struct live_frame *frame, const struct stack_poi
                           .tally = tally_since(end->tally, frame->entered.tally),
                           .function = frame->function->index,
                           .kind = frame->head.kind,
-                          .flags = frame->flags | flags, .is_flat = frame->head.is_flat};
+                          .flags = frame->flags | flags,
+                          .is_flat = frame->head.is_flat};
 }
 
 static void log_ended(struct stack *stack, u64 position, const struct log_entry *entry)
@@ -237,7 +238,7 @@ const struct frame_ops stack_ops = {
 
 /* ---- Trees ---- */
 
-void stack_add_root(struct stack *stack, const struct function *function, u64 ip)
+static void push_root(struct stack *stack, const struct function *function, u64 ip)
 {
     struct live_frame *root = push_at(stack, function, ip, stack->tree.began);
     root->flags = FRAME_NO_CALL;
@@ -255,7 +256,20 @@ void stack_begin_tree(struct stack *stack, const struct function *function, u64 
     tree->position = add_to_log(stack, &(struct log_entry){.type = LOG_ROOT_LIST});
     tree->began = stack->now;
     tree->began.sample_id = 0;
-    stack_add_root(stack, function, ip);
+    push_root(stack, function, ip);
+}
+
+void stack_add_root(struct stack *stack, const struct function *function, u64 ip)
+{
+    const struct grafts *grafts = &stack->common->grafts;
+    /* What comes after a sought call, such as an exception, could mislead the rules about its callers. */
+    if (UNLIKELY(grafts->setup) && stack->tree.roots.count &&
+        grafts_hold_sought_call(grafts, stack->comm_thread->thread, &VEC_LAST(&stack->tree.roots)->frame)) {
+        stack_end_tree(stack);
+        stack_begin_tree(stack, function, ip);
+    } else {
+        push_root(stack, function, ip);
+    }
 }
 
 /* Adds the roots that the trace has not shown, from a saved stack and from a zoom's survey. */
@@ -263,10 +277,13 @@ static void complete_roots(struct stack *stack, u64 last_id, ended_list *ended)
 {
     struct frame_tree *tree = &stack->tree;
     struct grafts *grafts = &stack->common->grafts;
-    /* Above frames in doubt, a tree may yet turn out to be within those. */
-    const struct known_frame *known = grafts->setup && !stack->doubted.count
-                                          ? grafts_find_root(grafts, stack->comm_thread->thread, &tree->roots)
-                                          : NULL;
+    const struct thread *thread = stack->comm_thread->thread;
+    /* Above frames in doubt, a tree may yet turn out to be within those. The survey knows better of its own
+     * calls. */
+    bool is_grafted =
+        grafts->setup &&
+        (!stack->doubted.count || grafts_hold_sought_call(grafts, thread, &VEC_LAST(&tree->roots)->frame));
+    const struct known_frame *known = is_grafted ? grafts_find_root(grafts, thread, &tree->roots) : NULL;
     size_t outer_count;
     if (known && !candidates_choice(&tree->candidates))
         stack->now.frame_count += grafts_add_between(grafts, known, &tree->roots);

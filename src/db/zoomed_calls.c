@@ -3,7 +3,8 @@
 #include "calls/grafts.h"
 
 /* True also if the survey's frames have not been read, as they are not needed without timestamps. */
-static bool has_true_callers(const struct zoom *zoom, const struct sought_call *call, const struct call_group *group)
+static bool has_true_callers(const struct zoom *zoom, const struct sought_call *call,
+                             const struct call_group *group)
 {
     const struct known_frame *known = zoom_frame(zoom, call->id);
     if (!known)
@@ -22,12 +23,14 @@ void zoomed_calls_look_at(const struct zoom *zoom, const struct call_row *row, s
             !known_function_is(&zoom->function, row->group->path->function) ||
             !(!call->id || known_thread_is(call->thread, row->group->key.comm_thread->thread)))
             continue;
-        bool is_exact = call->elapsed_ns == frame->elapsed_ns &&
-                        (!call->id || (call->instructions == frame->tally.instructions &&
-                                              call->branches == frame->tally.branches));
+        bool is_exact =
+            call->elapsed_ns == frame->elapsed_ns &&
+            (!call->id || (call->instructions == frame->tally.instructions &&
+                           call->branches == frame->tally.branches && call->flags == frame->flags));
         /* Without timestamps, every call of the function would be near. */
         if (is_exact || (call == zoom->calls.items && call->call_ns))
-            VEC_PUSH(sightings, (struct sighting){(size_t)(call - zoom->calls.items), row->id, is_exact, has_true_callers(zoom, call, row->group)});
+            VEC_PUSH(sightings, (struct sighting){(size_t)(call - zoom->calls.items), row->id, is_exact,
+                                                  has_true_callers(zoom, call, row->group)});
     }
 }
 

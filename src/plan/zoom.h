@@ -41,6 +41,7 @@ struct sought_call {
     u64 id; /* 0 for an example, of which only the times are known */
     struct known_thread thread;
     u64 call_ns, elapsed_ns, instructions, branches;
+    u8 flags;          /* enum frame_flag */
     u64 earlier_twins; /* calls that agree in all that */
 };
 
@@ -66,7 +67,8 @@ static inline const struct known_frame *zoom_frame(const struct zoom *zoom, u64 
 }
 
 /* NULL for an outermost one. Even in a damaged survey, parents lead to an end. */
-static inline const struct known_frame *zoom_parent_of(const struct zoom *zoom, const struct known_frame *frame)
+static inline const struct known_frame *zoom_parent_of(const struct zoom *zoom,
+                                                       const struct known_frame *frame)
 {
     return frame->parent_id < frame->id ? zoom_frame(zoom, frame->parent_id) : NULL;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    /* Around a call. An inlined function's times lie between timestamps, so it needs those on both sides. */
+    /* An inlined function's times lie between timestamps, so it needs those on both sides. */
     MARGIN_NS = 2000,
     /* Of all typical calls together. `why-slow` takes as many as have 100,000 frames, which is fewer. */
     MOST_TYPICAL_BRANCHES = 2000000,
@@ -79,7 +79,7 @@ static bool read_extents(sqlite3 *database, struct zoom *zoom, struct error *err
     "          AND +twin.id < c.id AND (+twin.thread_id, twin.call_time, twin.return_time, "               \
     "twin.insn_count, "                                                                                    \
     "                                   twin.branch_count) = "                                             \
-    "              (c.thread_id, c.call_time, c.return_time, c.insn_count, c.branch_count)) "              \
+    "              (c.thread_id, c.call_time, c.return_time, c.insn_count, c.branch_count)), c.flags & 3 " \
     "FROM chosen CROSS JOIN calls AS c ON c.id = chosen.id CROSS JOIN threads AS t ON t.id = c.thread_id " \
     "CROSS JOIN machines AS m ON m.id = t.machine_id"
 
@@ -137,7 +137,7 @@ struct aiming {
 static void take_call(void *context, sqlite3_stmt *row)
 {
     struct aiming *aiming = context;
-    u64 numbers[10];
+    u64 numbers[11];
     for (int column = 0; column < (int)COUNT_OF(numbers); column++)
         numbers[column] = (u64)sqlite3_column_int64(row, column);
     if (aiming->branches > MOST_TYPICAL_BRANCHES)
@@ -148,6 +148,7 @@ static void take_call(void *context, sqlite3_stmt *row)
                                .elapsed_ns = numbers[4],
                                .instructions = numbers[5],
                                .branches = numbers[6],
+                               .flags = (u8)numbers[10],
                                .earlier_twins = numbers[9]};
     aiming->branches += aiming->aims.count ? call.branches : 0;
     aiming->zoom->has_sampled_calls |= !call.id;
@@ -165,12 +166,13 @@ static int compare_windows(const void *a, const void *b)
 static void set_windows(sqlite3 *database, const struct aiming *aiming, struct selection *selection)
 {
     struct time_window covered = database_time_covered(database);
+    u64 margin = selection->follows_inlines ? MARGIN_NS : 0;
     selection->windows.count = 0;
     VEC_EACH (aim, &aiming->aims)
         VEC_PUSH(&selection->windows,
                  (struct time_window){
-                     .from = max_u64(aim->window.from - min_u64(aim->window.from, MARGIN_NS), covered.from),
-                     .to = min_u64(range_end(aim->window.to, MARGIN_NS), covered.to)});
+                     .from = max_u64(aim->window.from - min_u64(aim->window.from, margin), covered.from),
+                     .to = min_u64(range_end(aim->window.to, margin), covered.to)});
     VEC_SORT(&selection->windows, compare_windows);
     struct time_window *last = selection->windows.items;
     VEC_EACH (window, &selection->windows) {
