@@ -63,7 +63,7 @@ def test_false_trace(pt2db, cases, rng, name):
     case = cases(name).copy_to(pt2db.scratch)
     data = case.data
     for start, end in segments(data):
-        for at in (rng.randrange(start, end) for _ in range(3)):
+        for at in (rng.randrange(start, end) for _ in range(20)):
             if data[at] > 8 and not data[at] & 1:
                 data = overwritten(data, at, bytes([data[at] ^ 2]))
     case.input_files()[0].write_bytes(data)
