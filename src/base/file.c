@@ -24,9 +24,13 @@ enum { MANY_MAPPINGS = 256, SMALL_FILE_SIZE = 64 << 10, MOST_MAPPINGS = 20000 };
  */
 enum { FAULT_AROUND_SIZE = 2 << 20 };
 
+/* A large file stays open for file_copy(), if it is among the first, as a recording is. */
+enum { LARGE_FILE_SIZE = 16 << 20, MOST_OPEN = 16 };
+
 struct mapping {
     uintptr_t start, end;
     char *name;
+    int descriptor; /* for file_copy(); or -1 */
 };
 
 /* Every file that is mapped, so that a SIGBUS can be blamed on one by name. */
@@ -146,7 +150,8 @@ bool file_map_descriptor(struct mapped_file *file, int descriptor, const char *n
     pthread_mutex_lock(&lock);
     if (!mappings.count)
         sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
-    VEC_PUSH(&mappings, (struct mapping){(uintptr_t)bytes, (uintptr_t)bytes + file->size, mem_strdup(name)});
+    bool stays_open = file->size > LARGE_FILE_SIZE && mappings.count < MOST_OPEN;
+    VEC_PUSH(&mappings, (struct mapping){(uintptr_t)bytes, (uintptr_t)bytes + file->size, mem_strdup(name), stays_open ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1});
     pthread_mutex_unlock(&lock);
     return true;
 }
@@ -171,6 +176,8 @@ void file_unmap(struct mapped_file *file)
         pthread_mutex_lock(&lock);
         struct mapping *mapping = mapping_at(file->bytes);
         free(mapping->name);
+        if (mapping->descriptor >= 0)
+            close(mapping->descriptor);
         *mapping = mappings.items[--mappings.count];
         pthread_mutex_unlock(&lock);
         munmap((void *)file->bytes, file->size);
@@ -190,4 +197,16 @@ void file_release(const u8 *bytes, size_t size)
     pthread_mutex_unlock(&lock);
     if (start < end)
         madvise((void *)(bytes - (at - start)), end - start, MADV_DONTNEED);
+}
+
+void file_copy(u8 *to, const u8 *bytes, size_t size)
+{
+    pthread_mutex_lock(&lock);
+    const struct mapping *found = mapping_at(bytes);
+    struct mapping mapping = found ? *found : (struct mapping){.descriptor = -1};
+    pthread_mutex_unlock(&lock);
+    if (mapping.descriptor >= 0 && read_all_at(mapping.descriptor, (uintptr_t)bytes - mapping.start, to, size))
+        return;
+    memcpy(to, bytes, size);
+    file_release(bytes, size);
 }

@@ -38,3 +38,6 @@ void file_unmap(struct mapped_file *file);
  * a mapping that was made here.
  */
 void file_release(const u8 *bytes, size_t size);
+
+/* As memcpy() and then file_release(), but without the cost of the second, which interrupts every thread. */
+void file_copy(u8 *to, const u8 *bytes, size_t size);

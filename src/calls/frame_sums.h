@@ -23,23 +23,16 @@ struct frame_sum {
     u32 last_elapsed_ns, calls;
 };
 
-struct sum_slot {
-    u64 key; /* the parent's number, above the packed function and kind */
-    u32 number;
-};
+enum { SUM_SLOTS = 1 << 18 };
 
-enum { SUM_SLOTS = 1 << 13 };
-
-/*
- * Zero is a new one. Sums are numbered on from piece to piece, and the frame around each tree has a number
- * too, so that no slot has to be emptied.
- */
+/* Zero is a new one. The frame around each tree has a sum too, which stays empty. */
 struct frame_sums {
-    struct sum_slot *slots;
     struct frame_sum *sums; /* of the piece; a parent comes before its children, and unused ones are zero */
-    u64 *keys;              /* beside those */
+    u64 *keys;              /* beside those; see sum_key(). 0 for the frame around a tree. */
+    /* By a path's hash: the index of its sum, as far as it fits. Any may be stale, so its key decides. */
+    u16 *slots;
     size_t capacity;
-    u32 piece_start, tree_start, end; /* numbers; the second is that of the frame around the present tree */
+    u32 tree_start, end; /* indexes; the first is that of the frame around the present tree */
 };
 
 void frame_sums_begin_piece(struct frame_sums *sums);
@@ -50,8 +43,8 @@ void frame_sums_grow(struct frame_sums *sums, size_t least_capacity);
 /* Makes room for so many more, which may move them. */
 static inline void frame_sums_reserve(struct frame_sums *sums, size_t more)
 {
-    if (UNLIKELY(sums->end - sums->piece_start + more >= sums->capacity))
-        frame_sums_grow(sums, sums->end - sums->piece_start + more + 1);
+    if (UNLIKELY(sums->end + more >= sums->capacity))
+        frame_sums_grow(sums, sums->end + more + 1);
 }
 
 static inline u32 frame_sums_tree_size(const struct frame_sums *sums)
@@ -59,7 +52,7 @@ static inline u32 frame_sums_tree_size(const struct frame_sums *sums)
     return sums->end - sums->tree_start - 1;
 }
 
-/* Returns the number of the frame around it, whose own sum stays empty. */
+/* Returns the index of the frame around it. */
 u32 frame_sums_begin_tree(struct frame_sums *sums);
 
 /* Tells call paths apart, well enough to give them different slots. The frame around a tree has 0. */
@@ -68,27 +61,33 @@ static inline u32 sum_path_hash(u32 parent_hash, u32 function_hash)
     return (parent_hash << 5 | parent_hash >> 27) + function_hash;
 }
 
-/* The number of a sum for that call path. There must be room for a new one. */
+static inline u64 sum_key(u32 parent, u32 function_and_kind)
+{
+    return (u64)(parent + 1) << 32 | function_and_kind;
+}
+
+static inline u32 sum_key_parent(u64 key)
+{
+    return (u32)(key >> 32) - 1;
+}
+
+/* The index of a sum for that call path. There must be room for a new one. */
 static ALWAYS_INLINE u32 frame_sums_find(struct frame_sums *sums, u32 parent, u32 function_and_kind,
                                          u32 path_hash)
 {
-    /* Slots come in pairs, and the one last used is first. */
-    struct sum_slot *pair = &sums->slots[path_hash % (SUM_SLOTS / 2) * 2];
-    u64 key = (u64)parent << 32 | function_and_kind;
-    size_t is_second = pair[0].key != key;
-    struct sum_slot found = pair[is_second];
-    u32 is_new = found.key != key, number = found.number + ((sums->end - found.number) & -is_new);
-    sums->keys[sums->end - sums->piece_start] = key;
+    u16 *slot = &sums->slots[path_hash % SUM_SLOTS];
+    u64 key = sum_key(parent, function_and_kind);
+    u32 found = *slot, is_new = sums->keys[found] != key, index = found + ((sums->end - found) & -is_new);
+    sums->keys[index] = key;
     sums->end += is_new;
-    pair[1] = pair[!is_second];
-    pair[0] = (struct sum_slot){key, number};
-    return number;
+    *slot = (u16)index;
+    return index;
 }
 
-static ALWAYS_INLINE void frame_sums_add(const struct frame_sums *sums, u32 number, u64 call_ns,
+static ALWAYS_INLINE void frame_sums_add(const struct frame_sums *sums, u32 index, u64 call_ns,
                                          u64 elapsed_ns, u64 children_ns, struct tally tally)
 {
-    struct frame_sum *sum = &sums->sums[number - sums->piece_start];
+    struct frame_sum *sum = &sums->sums[index];
     sum->calls++;
     tally_add(&sum->tally, tally);
     sum->elapsed_ns += elapsed_ns;

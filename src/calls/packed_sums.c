@@ -5,7 +5,7 @@ static ALWAYS_INLINE void fields_of(const struct frame_sums *sums, u32 index, u6
 {
     const struct frame_sum *sum = &sums->sums[index];
     values[SUM_FUNCTION_AND_KIND] = (u32)sums->keys[index];
-    values[SUM_UP] = sums->piece_start + index - (sums->keys[index] >> 32);
+    values[SUM_UP] = index - sum_key_parent(sums->keys[index]);
     values[SUM_CALLS] = sum->calls;
     values[SUM_ELAPSED] = sum->elapsed_ns;
     values[SUM_CHILDREN] = sum->children_ns;
@@ -20,7 +20,7 @@ static ALWAYS_INLINE void fields_of(const struct frame_sums *sums, u32 index, u6
 struct packed_sums packed_sums_write(const struct frame_sums *sums, u64 base_ns, packing_buffer *buffer,
                                      struct spill *spill)
 {
-    u32 count = sums->tree_start - sums->piece_start; /* the last tree is empty */
+    u32 count = sums->tree_start; /* the last tree is empty */
     if (!count)
         return (struct packed_sums){0};
     u64 values[SUM_FIELD_COUNT], largest[SUM_FIELD_COUNT] = {0};

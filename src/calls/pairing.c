@@ -9,7 +9,6 @@
 enum { LONGEST_LEG = 256 };
 
 struct stop {
-    const struct edge *edge;
     u64 sample;
     u64 instructions; /* of the piece, up to and including it */
 };
@@ -177,20 +176,20 @@ static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 fir
 {
     const struct edge **samples = pairing->piece->decoded.output.samples.items;
     u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (u64 sample = first; sample < end; sample++) {
         const struct edge *edge = samples[sample];
         u32 index = edge->index;
-        bool is_stop = edge->effect | edge->needs_stack;
+        size_t step = edge->concerns_stack;
         instructions += edge->instructions;
         if (rows)
             rows[sample] = index;
-        *stop = (struct stop){edge, sample, instructions};
-        stop += is_stop;
+        *stop = (struct stop){sample, instructions};
+        stop += step;
         if (UNLIKELY(++counts[index] == 1))
             note_new_edge(pairing, edge);
     }
-    *stop = (struct stop){NULL, end - 1, instructions};
+    *stop = (struct stop){end - 1, instructions};
     return stop;
 }
 
@@ -218,18 +217,18 @@ static void move_to(struct pairing *pairing, const struct stop *stop)
 static u64 take_unpaired(struct pairing *pairing, struct stop stop, u64 end)
 {
     struct paired_piece *piece = pairing->piece;
-    for (;;) {
-        pairing->uncounted += stop.edge->effect == EFFECT_NOT_A_BRANCH;
+    const struct edge **samples = piece->decoded.output.samples.items;
+    for (;; stop.instructions += samples[stop.sample]->instructions) {
+        const struct edge *edge = samples[stop.sample];
+        pairing->uncounted += edge->effect == EFFECT_NOT_A_BRANCH;
         move_to(pairing, &stop);
-        if (stop.edge->effect == EFFECT_NOT_A_BRANCH) {
+        if (edge->effect == EFFECT_NOT_A_BRANCH) {
             bitset_add(&pairing->pairer->listed_runs, pairing->run.index);
             paired_piece_note_event(piece, pairing->setup, (u32)stop.sample);
         }
-        steps_take_sample(pairing, stop.edge);
+        steps_take_sample(pairing, edge);
         if (++stop.sample == end || !steps_want_next(pairing))
             return stop.sample;
-        stop.edge = piece->decoded.output.samples.items[stop.sample];
-        stop.instructions += stop.edge->instructions;
     }
 }
 
@@ -246,6 +245,7 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
         frame_sums_reserve(&pairer->sums, LONGEST_LEG + 1);
     else
         VEC_RESERVE(&piece->frames, LONGEST_LEG);
+    const struct edge **samples = piece->decoded.output.samples.items;
     const struct open_frame *bottom = pairer->open.items;
     struct frames_at at = {.pairing = pairing,
                            .top = VEC_LAST(&pairer->open),
@@ -257,7 +257,7 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
                            .threshold = pairing->setup->selection->survey.threshold,
                            .timeless_mask = pairing->setup->shows_time ? 0 : UINT64_MAX};
     for (at.stop = stop; at.stop < end; at.stop++) {
-        const struct edge *edge = at.stop->edge;
+        const struct edge *edge = samples[at.stop->sample];
         reach_sample(&at.run, pairing, at.stop->sample);
         /* The sums of a stub's children would stay under the stub when it is renamed. */
         if (UNLIKELY(edge->needs_stack) ||
@@ -298,7 +298,7 @@ static void pair_leg(struct pairing *pairing, u64 first, u64 end)
     if (steps_want_next(pairing)) {
         const struct edge *edge = piece->decoded.output.samples.items[first];
         next = take_unpaired(
-            pairing, (struct stop){edge, first, pairing->now.tally.instructions + edge->instructions}, end);
+            pairing, (struct stop){first, pairing->now.tally.instructions + edge->instructions}, end);
     }
     for (const struct stop *stop = stops;; next = take_unpaired(pairing, *stop, end)) {
         while (stop < last && stop->sample < next)

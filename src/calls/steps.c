@@ -50,7 +50,7 @@ static void hand_over_sums(struct pairing *pairing)
     if (count)
         push_step(pairing, (struct stack_step){.kind = STEP_SUMS,
                                                .place = pairing->last_step,
-                                               .paired = {.first = sums->tree_start + 1 - sums->piece_start,
+                                               .paired = {.first = sums->tree_start + 1,
                                                           .count = count}});
 }
 

@@ -75,10 +75,10 @@ size_t stream_copy(const struct stream *stream, size_t extent, size_t offset, u8
         if (i > extent && from->gap_before)
             break;
         size_t count = min_u64(from->size - offset, size - copied);
-        if (count)
+        if (count && stream->releases_pages)
+            file_copy(bytes + copied, from->bytes + offset, count);
+        else if (count)
             memcpy(bytes + copied, from->bytes + offset, count);
-        if (stream->releases_pages)
-            file_release(from->bytes + offset, count);
         copied += count;
     }
     return copied;

@@ -205,6 +205,7 @@ static void complete_edge(void *object, void *context)
         graph->classify(edge);
     if (graph->functions->inlined && key->event == EVENT_BRANCHES)
         add_inline_script(graph, edge);
+    edge->concerns_stack = edge->effect || edge->needs_stack;
 }
 
 const struct edge *graph_edge(struct graph *graph, const struct edge_key *key)
