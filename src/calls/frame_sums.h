@@ -96,3 +96,15 @@ static ALWAYS_INLINE void frame_sums_add(const struct frame_sums *sums, u32 inde
     sum->last_call_ns = call_ns;
     sum->last_elapsed_ns = (u32)min_u64(elapsed_ns, UINT32_MAX);
 }
+
+/* For a call that took no time and no cycles, as most do. */
+static ALWAYS_INLINE void frame_sums_add_instant(const struct frame_sums *sums, u32 index, u64 call_ns,
+                                                 u64 branches, u64 instructions)
+{
+    struct frame_sum *sum = &sums->sums[index];
+    sum->calls++;
+    sum->tally.branches += branches;
+    sum->tally.instructions += instructions;
+    sum->last_call_ns = call_ns;
+    sum->last_elapsed_ns = 0;
+}

@@ -11,10 +11,36 @@ struct piece_point {
     struct tally tally;
 };
 
+/* The same in two halves, which the hot loop has at hand and only needs to copy. */
+struct sample_mark {
+    u64 sample;
+    u64 instructions;
+};
+
+struct run_mark {
+    u64 time_ns, cycles;
+    u32 index;
+    u32 uncounted; /* a sample's index less the branches up to and including it, which wraps at first */
+};
+
+/* Two marks with the same id have only branches between them, and no time. */
+static inline u64 run_mark_id(const struct run_mark *run)
+{
+    return (u64)run->uncounted << 32 | run->index;
+}
+
+static ALWAYS_INLINE struct piece_point piece_point_of(const struct sample_mark *at, const struct run_mark *run)
+{
+    return (struct piece_point){.place = {run->index, (u32)at->sample},
+                                .time_ns = run->time_ns,
+                                .tally = {(u32)at->sample - run->uncounted, at->instructions, run->cycles}};
+}
+
 /* A frame that has begun in this piece, and has neither ended nor been handed over. */
 struct open_frame {
     struct frame_head head;
-    struct piece_point entered;
+    struct sample_mark entered;
+    struct run_mark run; /* of that sample */
     u64 children_ns;
     u32 index; /* in the piece's `frames`, if it has a place there */
     /* The rest is for a survey. */

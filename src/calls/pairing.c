@@ -8,35 +8,24 @@
  */
 enum { LONGEST_LEG = 256 };
 
-struct stop {
-    u64 sample;
-    u64 instructions; /* of the piece, up to and including it */
-};
-
 /* ---- Frames, for the plain rules ---- */
 
 /* What the second loop needs, in a copy that the compiler can keep in registers. */
 struct frames_at {
     struct pairing *pairing;
-    const struct stop *stop;
+    const struct sample_mark *stop;
     struct open_frame *top;
-    struct run_point run;
-    u64 uncounted;
 
     struct paired_frame *frames; /* but in a survey */
     u32 frame_count;
 
     struct frame_sums sums; /* in a survey */
-    u64 threshold;
-    u64 timeless_mask; /* all ones if that is a number of instructions */
+    u64 instant_limit; /* the fewest instructions with which a frame that takes no time is stored */
 };
 
 static ALWAYS_INLINE struct piece_point point_at(const struct frames_at *at)
 {
-    return (struct piece_point){
-        .place = {at->run.index, (u32)at->stop->sample},
-        .time_ns = at->run.time_ns,
-        .tally = {at->stop->sample - at->uncounted, at->stop->instructions, at->run.cycles}};
+    return piece_point_of(at->stop, &at->pairing->run);
 }
 
 static ALWAYS_INLINE struct frame_head *head_at(void *frames, size_t depth)
@@ -50,7 +39,8 @@ static ALWAYS_INLINE void open_frame(struct frames_at *at, const struct edge *ed
     struct open_frame *open = ++at->top;
     open->head = (struct frame_head){
         .return_ip = return_ip, .function = edge->to_function_index, .kind = kind, .is_stub = edge->to_stub};
-    open->entered = point_at(at);
+    open->entered = *at->stop;
+    open->run = at->pairing->run;
     open->children_ns = 0;
 }
 
@@ -58,15 +48,16 @@ static ALWAYS_INLINE void close_frame(struct paired_piece *piece, struct paired_
                                       u32 frame_count, struct open_frame *open, struct piece_point now)
 {
     struct paired_frame *frame = &frames[open->index];
+    struct piece_point entered = piece_point_of(&open->entered, &open->run);
     *frame = (struct paired_frame){.function_and_kind =
                                        pack_function_and_kind(open->head.function, open->head.kind),
                                    .descendants = frame_count - open->index - 1,
-                                   .entered = open->entered.place,
+                                   .entered = entered.place,
                                    .left = now.place,
                                    .children_ns = open->children_ns,
-                                   .tally = tally_since(now.tally, open->entered.tally)};
+                                   .tally = tally_since(now.tally, entered.tally)};
     piece->function_bits |= frame->function_and_kind;
-    open[-1].children_ns += now.time_ns - open->entered.time_ns;
+    open[-1].children_ns += now.time_ns - entered.time_ns;
 }
 
 static ALWAYS_INLINE void push_frame(void *frames, const struct edge *edge, enum frame_kind kind,
@@ -107,7 +98,7 @@ static ALWAYS_INLINE void name_path(struct frames_at *at, const struct edge *edg
 
 /* A frame gets its place in `frames` only when it or a descendant turns out to be stored. */
 static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame *open,
-                                     const struct piece_point *now)
+                                     const struct sample_mark *now)
 {
     struct paired_piece *piece = pairing->piece;
     struct pairer *pairer = pairing->pairer;
@@ -117,9 +108,9 @@ static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame 
         VEC_PUSH(&piece->frames, (struct paired_frame){0});
     }
     pairing->placed_depth = (size_t)(open - pairer->open.items) - 1;
-    bitset_add(&pairer->listed_runs, open->entered.place.run);
-    bitset_add(&pairer->listed_runs, now->place.run);
-    close_frame(piece, piece->frames.items, (u32)piece->frames.count, open, *now);
+    bitset_add(&pairer->listed_runs, open->run.index);
+    bitset_add(&pairer->listed_runs, pairing->run.index);
+    close_frame(piece, piece->frames.items, (u32)piece->frames.count, open, piece_point_of(now, &pairing->run));
 }
 
 static ALWAYS_INLINE void push_surveyed(void *frames, const struct edge *edge, enum frame_kind kind,
@@ -138,16 +129,25 @@ static ALWAYS_INLINE void pop_surveyed(void *frames)
             frame_sums_find(&at->sums, open[-1].sum,
                             pack_function_and_kind(open->head.function, open->head.kind), open->path_hash);
     at->top--;
-    struct tally tally = tally_since(point_at(at).tally, open->entered.tally);
-    u64 elapsed_ns = at->run.time_ns - open->entered.time_ns;
-    if (UNLIKELY(elapsed_ns + (tally.instructions & at->timeless_mask) >= at->threshold) ||
+    const struct run_mark *run = &at->pairing->run;
+    u64 instructions = at->stop->instructions - open->entered.instructions;
+    bool is_instant = run_mark_id(run) == run_mark_id(&open->run);
+    if (LIKELY(is_instant) && LIKELY(instructions < at->instant_limit) && LIKELY(!open->is_stored)) {
+        frame_sums_add_instant(&at->sums, open->sum, run->time_ns, at->stop->sample - open->entered.sample,
+                               instructions);
+        return;
+    }
+    struct piece_point entered = piece_point_of(&open->entered, &open->run), now = point_at(at);
+    u64 elapsed_ns = now.time_ns - entered.time_ns;
+    const struct setup *setup = at->pairing->setup;
+    if (UNLIKELY((setup->shows_time ? elapsed_ns : instructions) >= setup->selection->survey.threshold) ||
         UNLIKELY(open->is_stored)) {
-        struct piece_point now = point_at(at);
-        store_frame(at->pairing, open, &now);
+        store_frame(at->pairing, open, at->stop);
         return;
     }
     at->top->children_ns += elapsed_ns;
-    frame_sums_add(&at->sums, open->sum, open->entered.time_ns, elapsed_ns, open->children_ns, tally);
+    frame_sums_add(&at->sums, open->sum, entered.time_ns, elapsed_ns, open->children_ns,
+                   tally_since(now.tally, entered.tally));
 }
 
 static ALWAYS_INLINE void rename_surveyed(void *frames, const struct edge *edge)
@@ -171,8 +171,8 @@ static NEVER_INLINE void note_new_edge(struct pairing *pairing, const struct edg
  * The first loop, for the samples from `first` to before `end`. Returns the end of their stops, and leaves
  * there the last sample. `rows` may be NULL.
  */
-static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 first, u64 end,
-                                                struct stop *stop, u32 *rows)
+static ALWAYS_INLINE struct sample_mark *count_samples(struct pairing *pairing, u64 first, u64 end,
+                                                struct sample_mark *stop, u32 *rows)
 {
     const struct edge **samples = pairing->piece->decoded.output.samples.items;
     u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
@@ -184,43 +184,44 @@ static ALWAYS_INLINE struct stop *count_samples(struct pairing *pairing, u64 fir
         instructions += edge->instructions;
         if (rows)
             rows[sample] = index;
-        *stop = (struct stop){sample, instructions};
+        *stop = (struct sample_mark){sample, instructions};
         stop += step;
         if (UNLIKELY(++counts[index] == 1))
             note_new_edge(pairing, edge);
     }
-    *stop = (struct stop){end - 1, instructions};
+    *stop = (struct sample_mark){end - 1, instructions};
     return stop;
 }
 
 /* Moves on to the run that has this sample. */
-static ALWAYS_INLINE void reach_sample(struct run_point *point, const struct pairing *pairing, u64 sample)
+static ALWAYS_INLINE void reach_sample(struct pairing *pairing, u64 sample)
 {
-    while (UNLIKELY(sample >= point->end)) {
+    while (UNLIKELY(sample >= pairing->run_end)) {
         const struct trace_output *output = &pairing->piece->decoded.output;
-        const struct run *run = &output->runs.items[++point->index];
-        point->end = output_run_end(output, point->index);
-        point->time_ns = pairing->setup->shows_time ? run->time_ns : 0;
-        point->cycles += run->cycles;
+        struct run_mark mark = pairing->run;
+        const struct run *run = &output->runs.items[++mark.index];
+        mark.time_ns = pairing->setup->shows_time ? run->time_ns : 0;
+        mark.cycles += run->cycles;
+        pairing->run = mark;
+        pairing->run_end = output_run_end(output, mark.index);
     }
 }
 
-static void move_to(struct pairing *pairing, const struct stop *stop)
+static void move_to(struct pairing *pairing, const struct sample_mark *stop)
 {
-    reach_sample(&pairing->run, pairing, stop->sample);
-    pairing->now =
-        point_at(&(struct frames_at){.stop = stop, .run = pairing->run, .uncounted = pairing->uncounted});
+    reach_sample(pairing, stop->sample);
+    pairing->now = piece_point_of(stop, &pairing->run);
 }
 
 /* Leaves one sample to steps.c, and the next ones up to `end` for as long as it wants them. Returns the next.
  */
-static u64 take_unpaired(struct pairing *pairing, struct stop stop, u64 end)
+static u64 take_unpaired(struct pairing *pairing, struct sample_mark stop, u64 end)
 {
     struct paired_piece *piece = pairing->piece;
     const struct edge **samples = piece->decoded.output.samples.items;
     for (;; stop.instructions += samples[stop.sample]->instructions) {
         const struct edge *edge = samples[stop.sample];
-        pairing->uncounted += edge->effect == EFFECT_NOT_A_BRANCH;
+        pairing->run.uncounted += edge->effect == EFFECT_NOT_A_BRANCH;
         move_to(pairing, &stop);
         if (edge->effect == EFFECT_NOT_A_BRANCH) {
             bitset_add(&pairing->pairer->listed_runs, pairing->run.index);
@@ -233,8 +234,8 @@ static u64 take_unpaired(struct pairing *pairing, struct stop stop, u64 end)
 }
 
 /* The second loop. Returns the first stop that the plain rules do not settle, or `end`. */
-static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, const struct stop *stop,
-                                                     const struct stop *end, const struct frame_ops *ops)
+static ALWAYS_INLINE const struct sample_mark *follow_stops(struct pairing *pairing, const struct sample_mark *stop,
+                                                     const struct sample_mark *end, const struct frame_ops *ops)
 {
     struct paired_piece *piece = pairing->piece;
     struct pairer *pairer = pairing->pairer;
@@ -247,18 +248,16 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
         VEC_RESERVE(&piece->frames, LONGEST_LEG);
     const struct edge **samples = piece->decoded.output.samples.items;
     const struct open_frame *bottom = pairer->open.items;
+    u64 threshold = pairing->setup->selection->survey.threshold;
     struct frames_at at = {.pairing = pairing,
                            .top = VEC_LAST(&pairer->open),
-                           .run = pairing->run,
-                           .uncounted = pairing->uncounted,
                            .frames = piece->frames.items,
                            .frame_count = (u32)piece->frames.count,
                            .sums = pairer->sums,
-                           .threshold = pairing->setup->selection->survey.threshold,
-                           .timeless_mask = pairing->setup->shows_time ? 0 : UINT64_MAX};
+.instant_limit = pairing->setup->shows_time && threshold ? UINT64_MAX : threshold};
     for (at.stop = stop; at.stop < end; at.stop++) {
         const struct edge *edge = samples[at.stop->sample];
-        reach_sample(&at.run, pairing, at.stop->sample);
+        reach_sample(pairing, at.stop->sample);
         /* The sums of a stub's children would stay under the stub when it is renamed. */
         if (UNLIKELY(edge->needs_stack) ||
             (is_survey && edge->effect == EFFECT_CALL && UNLIKELY(at.top->head.is_stub)) ||
@@ -266,7 +265,6 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
             break;
     }
     pairer->open.count = (size_t)(at.top - bottom) + 1;
-    pairing->run = at.run;
     if (is_survey)
         pairer->sums.end = at.sums.end;
     else
@@ -275,14 +273,14 @@ static ALWAYS_INLINE const struct stop *follow_stops(struct pairing *pairing, co
 }
 
 /* Each has a function to itself, so that its loop has all the registers. */
-static NEVER_INLINE const struct stop *follow_in_survey(struct pairing *pairing, const struct stop *stop,
-                                                        const struct stop *end)
+static NEVER_INLINE const struct sample_mark *follow_in_survey(struct pairing *pairing, const struct sample_mark *stop,
+                                                        const struct sample_mark *end)
 {
     return follow_stops(pairing, stop, end, &survey_ops);
 }
 
-static NEVER_INLINE const struct stop *follow_in_whole(struct pairing *pairing, const struct stop *stop,
-                                                       const struct stop *end)
+static NEVER_INLINE const struct sample_mark *follow_in_whole(struct pairing *pairing, const struct sample_mark *stop,
+                                                       const struct sample_mark *end)
 {
     return follow_stops(pairing, stop, end, &whole_ops);
 }
@@ -290,17 +288,17 @@ static NEVER_INLINE const struct stop *follow_in_whole(struct pairing *pairing, 
 static void pair_leg(struct pairing *pairing, u64 first, u64 end)
 {
     struct paired_piece *piece = pairing->piece;
-    struct stop stops[LONGEST_LEG + 1];
+    struct sample_mark stops[LONGEST_LEG + 1];
     u32 *rows = piece->has_all_rows ? piece->rows.items : NULL;
-    const struct stop *last = rows ? count_samples(pairing, first, end, stops, rows)
+    const struct sample_mark *last = rows ? count_samples(pairing, first, end, stops, rows)
                                    : count_samples(pairing, first, end, stops, NULL);
     u64 next = first;
     if (steps_want_next(pairing)) {
         const struct edge *edge = piece->decoded.output.samples.items[first];
         next = take_unpaired(
-            pairing, (struct stop){first, pairing->now.tally.instructions + edge->instructions}, end);
+            pairing, (struct sample_mark){first, pairing->now.tally.instructions + edge->instructions}, end);
     }
-    for (const struct stop *stop = stops;; next = take_unpaired(pairing, *stop, end)) {
+    for (const struct sample_mark *stop = stops;; next = take_unpaired(pairing, *stop, end)) {
         while (stop < last && stop->sample < next)
             stop++;
         stop = (pairing->setup->is_survey ? follow_in_survey : follow_in_whole)(pairing, stop, last);
@@ -317,9 +315,10 @@ static void pair_samples(struct pairing *pairing, u32 run, u32 end_run)
 {
     const struct trace_output *output = &pairing->piece->decoded.output;
     u64 first = output->runs.items[run].first, end = output_run_end(output, end_run - 1);
-    pairing->uncounted = first - 1 - pairing->now.tally.branches;
-    pairing->run = (struct run_point){.index = run - 1, .cycles = pairing->run.cycles};
-    reach_sample(&pairing->run, pairing, first);
+    pairing->run.uncounted = (u32)(first - 1 - pairing->now.tally.branches);
+    pairing->run.index = run - 1;
+    pairing->run_end = 0;
+    reach_sample(pairing, first);
     for (; first < end; first += LONGEST_LEG)
         pair_leg(pairing, first, min_u64(first + LONGEST_LEG, end));
     steps_pause(pairing);

@@ -65,9 +65,10 @@ static void hand_over(struct pairing *pairing)
         bool has_place = depth <= pairing->placed_depth;
         hand_over_paired(pairing, has_place ? open[depth].index : (u32)piece->frames.count,
                          open[depth - 1].children_ns);
+        struct piece_point entered = piece_point_of(&open[depth].entered, &open[depth].run);
         push_step(pairing, (struct stack_step){.kind = STEP_OPEN,
-                                               .place = open[depth].entered.place,
-                                               .tally = open[depth].entered.tally,
+                                               .place = entered.place,
+                                               .tally = entered.tally,
                                                .open = open[depth].head});
         if (has_place)
             piece->frames.items[pairing->handed_over++] = (struct paired_frame){0};

@@ -6,21 +6,14 @@
 
 #include "calls/pairer.h"
 
-/* One of the decoder's runs, and the cycles of the piece up to and including its first sample. */
-struct run_point {
-    u32 index;
-    u64 end; /* past its last sample */
-    u64 time_ns, cycles;
-};
-
 /* The pairing of one piece. */
 struct pairing {
     struct paired_piece *piece;
     struct pairer *pairer;
     const struct setup *setup;
     struct piece_point now;
-    struct run_point run; /* that of `now`, or a later one */
-    u64 uncounted; /* a sample's index less the branches up to and including it, which wraps at first */
+    struct run_mark run; /* that of `now`, or a later one */
+    u64 run_end;         /* past its last sample */
     struct sample_place last_step;
     size_t placed_depth; /* how many of the open frames have a place in `frames`; SIZE_MAX for all */
     u32 handed_over;     /* the frames before this one are in steps */
