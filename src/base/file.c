@@ -151,7 +151,8 @@ bool file_map_descriptor(struct mapped_file *file, int descriptor, const char *n
     if (!mappings.count)
         sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
     bool stays_open = file->size > LARGE_FILE_SIZE && mappings.count < MOST_OPEN;
-    VEC_PUSH(&mappings, (struct mapping){(uintptr_t)bytes, (uintptr_t)bytes + file->size, mem_strdup(name), stays_open ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1});
+    VEC_PUSH(&mappings, (struct mapping){(uintptr_t)bytes, (uintptr_t)bytes + file->size, mem_strdup(name),
+                                         stays_open ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1});
     pthread_mutex_unlock(&lock);
     return true;
 }
@@ -205,7 +206,8 @@ void file_copy(u8 *to, const u8 *bytes, size_t size)
     const struct mapping *found = mapping_at(bytes);
     struct mapping mapping = found ? *found : (struct mapping){.descriptor = -1};
     pthread_mutex_unlock(&lock);
-    if (mapping.descriptor >= 0 && read_all_at(mapping.descriptor, (uintptr_t)bytes - mapping.start, to, size))
+    if (mapping.descriptor >= 0 &&
+        read_all_at(mapping.descriptor, (uintptr_t)bytes - mapping.start, to, size))
         return;
     memcpy(to, bytes, size);
     file_release(bytes, size);

@@ -2,8 +2,8 @@
 
 #include "calls/sieve.h"
 
-/* A chunk is full at any of these: some hundred kB of rows, of items or of sums. */
-enum { CHUNK_FRAMES = 20 << 10, CHUNK_ITEMS = 2 << 10, CHUNK_SUMS = 32 << 10 };
+/* A chunk is full at any of these: some hundred kB of rows or of items, or 2 MB of sums. */
+enum { CHUNK_FRAMES = 20 << 10, CHUNK_ITEMS = 2 << 10, CHUNK_SUMS = 96 << 10 };
 
 /* An entry of a log: one frame that was on a thread's stack, or whole subtrees or sums that a piece made. */
 struct chunk_item {

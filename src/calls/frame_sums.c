@@ -8,7 +8,7 @@ void frame_sums_begin_piece(struct frame_sums *sums)
         sums->slots = mem_zalloc_table(SUM_SLOTS, sizeof *sums->slots);
     frame_sums_reserve(sums, 1);
     memset(sums->sums, 0, sums->end * sizeof *sums->sums);
-    memset(sums->keys, 0, sums->end * sizeof *sums->keys);
+    memset(sums->keys, 0, (sums->end + 1) * sizeof *sums->keys);
     sums->tree_start = 0;
     sums->end = 1;
 }
@@ -41,6 +41,7 @@ u32 frame_sums_begin_tree(struct frame_sums *sums)
     if (frame_sums_tree_size(sums)) { /* an empty one will do again */
         frame_sums_reserve(sums, 1);
         sums->tree_start = sums->end++;
+        sums->keys[sums->tree_start] = 0;
     }
     return sums->tree_start;
 }

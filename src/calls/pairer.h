@@ -29,7 +29,8 @@ static inline u64 run_mark_id(const struct run_mark *run)
     return (u64)run->uncounted << 32 | run->index;
 }
 
-static ALWAYS_INLINE struct piece_point piece_point_of(const struct sample_mark *at, const struct run_mark *run)
+static ALWAYS_INLINE struct piece_point piece_point_of(const struct sample_mark *at,
+                                                       const struct run_mark *run)
 {
     return (struct piece_point){.place = {run->index, (u32)at->sample},
                                 .time_ns = run->time_ns,

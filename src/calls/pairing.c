@@ -20,7 +20,7 @@ struct frames_at {
     u32 frame_count;
 
     struct frame_sums sums; /* in a survey */
-    u64 instant_limit; /* the fewest instructions with which a frame that takes no time is stored */
+    u64 instant_limit;      /* the fewest instructions with which a frame that takes no time is stored */
 };
 
 static ALWAYS_INLINE struct piece_point point_at(const struct frames_at *at)
@@ -110,7 +110,8 @@ static NEVER_INLINE void store_frame(struct pairing *pairing, struct open_frame 
     pairing->placed_depth = (size_t)(open - pairer->open.items) - 1;
     bitset_add(&pairer->listed_runs, open->run.index);
     bitset_add(&pairer->listed_runs, pairing->run.index);
-    close_frame(piece, piece->frames.items, (u32)piece->frames.count, open, piece_point_of(now, &pairing->run));
+    close_frame(piece, piece->frames.items, (u32)piece->frames.count, open,
+                piece_point_of(now, &pairing->run));
 }
 
 static ALWAYS_INLINE void push_surveyed(void *frames, const struct edge *edge, enum frame_kind kind,
@@ -172,7 +173,7 @@ static NEVER_INLINE void note_new_edge(struct pairing *pairing, const struct edg
  * there the last sample. `rows` may be NULL.
  */
 static ALWAYS_INLINE struct sample_mark *count_samples(struct pairing *pairing, u64 first, u64 end,
-                                                struct sample_mark *stop, u32 *rows)
+                                                       struct sample_mark *stop, u32 *rows)
 {
     const struct edge **samples = pairing->piece->decoded.output.samples.items;
     u64 *counts = pairing->pairer->edge_counts.items, instructions = pairing->now.tally.instructions;
@@ -234,8 +235,10 @@ static u64 take_unpaired(struct pairing *pairing, struct sample_mark stop, u64 e
 }
 
 /* The second loop. Returns the first stop that the plain rules do not settle, or `end`. */
-static ALWAYS_INLINE const struct sample_mark *follow_stops(struct pairing *pairing, const struct sample_mark *stop,
-                                                     const struct sample_mark *end, const struct frame_ops *ops)
+static ALWAYS_INLINE const struct sample_mark *follow_stops(struct pairing *pairing,
+                                                            const struct sample_mark *stop,
+                                                            const struct sample_mark *end,
+                                                            const struct frame_ops *ops)
 {
     struct paired_piece *piece = pairing->piece;
     struct pairer *pairer = pairing->pairer;
@@ -254,7 +257,7 @@ static ALWAYS_INLINE const struct sample_mark *follow_stops(struct pairing *pair
                            .frames = piece->frames.items,
                            .frame_count = (u32)piece->frames.count,
                            .sums = pairer->sums,
-.instant_limit = pairing->setup->shows_time && threshold ? UINT64_MAX : threshold};
+                           .instant_limit = pairing->setup->shows_time && threshold ? UINT64_MAX : threshold};
     for (at.stop = stop; at.stop < end; at.stop++) {
         const struct edge *edge = samples[at.stop->sample];
         reach_sample(pairing, at.stop->sample);
@@ -273,14 +276,14 @@ static ALWAYS_INLINE const struct sample_mark *follow_stops(struct pairing *pair
 }
 
 /* Each has a function to itself, so that its loop has all the registers. */
-static NEVER_INLINE const struct sample_mark *follow_in_survey(struct pairing *pairing, const struct sample_mark *stop,
-                                                        const struct sample_mark *end)
+static NEVER_INLINE const struct sample_mark *
+follow_in_survey(struct pairing *pairing, const struct sample_mark *stop, const struct sample_mark *end)
 {
     return follow_stops(pairing, stop, end, &survey_ops);
 }
 
-static NEVER_INLINE const struct sample_mark *follow_in_whole(struct pairing *pairing, const struct sample_mark *stop,
-                                                       const struct sample_mark *end)
+static NEVER_INLINE const struct sample_mark *
+follow_in_whole(struct pairing *pairing, const struct sample_mark *stop, const struct sample_mark *end)
 {
     return follow_stops(pairing, stop, end, &whole_ops);
 }
@@ -291,7 +294,7 @@ static void pair_leg(struct pairing *pairing, u64 first, u64 end)
     struct sample_mark stops[LONGEST_LEG + 1];
     u32 *rows = piece->has_all_rows ? piece->rows.items : NULL;
     const struct sample_mark *last = rows ? count_samples(pairing, first, end, stops, rows)
-                                   : count_samples(pairing, first, end, stops, NULL);
+                                          : count_samples(pairing, first, end, stops, NULL);
     u64 next = first;
     if (steps_want_next(pairing)) {
         const struct edge *edge = piece->decoded.output.samples.items[first];

@@ -50,8 +50,7 @@ static void hand_over_sums(struct pairing *pairing)
     if (count)
         push_step(pairing, (struct stack_step){.kind = STEP_SUMS,
                                                .place = pairing->last_step,
-                                               .paired = {.first = sums->tree_start + 1,
-                                                          .count = count}});
+                                               .paired = {.first = sums->tree_start + 1, .count = count}});
 }
 
 /* In order of entry: each open frame, and between those the subtrees that have ended. */

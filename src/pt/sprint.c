@@ -10,6 +10,8 @@
 /* Of the packets here. So near the end of a piece, they are left to the ordinary reader. */
 enum { LONGEST_TIP = 9 };
 
+enum { BODY_BYTES_AHEAD = 192 }; /* about as far as STRIDE_FAR */
+
 /* Up to this the return stack neither wraps nor drops an address within a stride. */
 enum { HIGHEST_TOP = RETURN_STACK_SIZE - STRIDE_MOST_PUSHES };
 
@@ -103,7 +105,8 @@ static NEVER_INLINE const struct stride *find_slowly(struct pt_decoder *decoder,
 
 static ALWAYS_INLINE const struct stride *find(const struct runner *runner, unsigned lead)
 {
-    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, 0);
+    const struct stride *stride =
+        strides_home(runner->slots, runner->byte_mask, strides_hash(runner->key, lead, 0));
     u64 key = runner->key | stride_key(NULL, lead);
     return LIKELY(stride->key == key) ? stride : find_slowly(runner->decoder, runner->at, key, 0);
 }
@@ -111,7 +114,8 @@ static ALWAYS_INLINE const struct stride *find(const struct runner *runner, unsi
 static ALWAYS_INLINE const struct stride *find_with_target(const struct runner *runner, unsigned lead,
                                                            u64 target)
 {
-    const struct stride *stride = strides_home(runner->slots, runner->byte_mask, runner->key, lead, target);
+    const struct stride *stride =
+        strides_home(runner->slots, runner->byte_mask, strides_hash(runner->key, lead, target));
     return LIKELY(stride->key == runner->key) && LIKELY(stride->target == target) &&
                    LIKELY(stride->generation >= runner->decoder->cache->jumps.generation)
                ? stride
@@ -123,6 +127,9 @@ static ALWAYS_INLINE void take(struct runner *runner, const struct stride *strid
 {
     struct stride copy = *stride;
     const u64 *body = runner->bodies + copy.body;
+    __builtin_prefetch(strides_home(runner->slots, runner->byte_mask, stride_hints_of(body).near));
+    __builtin_prefetch(strides_home(runner->slots, runner->byte_mask, stride_hints_of(body).far));
+    __builtin_prefetch((const void *)((uintptr_t)body + BODY_BYTES_AHEAD));
     memcpy(runner->decoder->returns.addresses + runner->top, body + copy.edge_count,
            STRIDE_MOST_PUSHES * sizeof *body);
     memcpy(runner->sample, body, STRIDE_MOST_EDGES * sizeof *body);

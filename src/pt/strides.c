@@ -17,8 +17,8 @@ enum {
 
 static struct stride *home_of(const struct stride_table *table, u64 key, u64 target)
 {
-    return strides_home(table->slots, table->slot_mask * sizeof(struct stride), key, stride_key_lead(key),
-                        target);
+    return strides_home(table->slots, table->slot_mask * sizeof(struct stride),
+                        strides_hash(key, stride_key_lead(key), target));
 }
 
 /* The stride, or the free slot where it would be. */
@@ -168,12 +168,26 @@ static void add_bits(struct draft *draft, struct pt_jump_cache *jumps, unsigned 
         *draft = longer;
 }
 
+/* Makes room for the hints of a new stride, and names it in those of earlier ones. */
+static void add_hints(struct stride_table *table, u32 hash)
+{
+    u32 *newest = table->newest_bodies;
+    if (newest[STRIDE_FAR - 1]) {
+        table->bodies.items[newest[STRIDE_NEAR - 1] - 1] |= hash;
+        table->bodies.items[newest[STRIDE_FAR - 1] - 1] |= (u64)hash << 32;
+    }
+    VEC_PUSH(&table->bodies, 0);
+    memmove(newest + 1, newest, (STRIDE_FAR - 1) * sizeof *newest);
+    newest[0] = (u32)table->bodies.count;
+}
+
 static void store(struct stride_table *table, u64 key, u64 target, const struct draft *draft, u64 generation)
 {
     unsigned mark = 1U << draft->bits_left,
              rest = draft->bits_left ? (stride_key_lead(key) & (mark - 1)) | mark : 0;
     struct stride *slot = slot_for(table, key, target);
     table->count += !slot->key;
+    add_hints(table, (u32)strides_hash(key, stride_key_lead(key), target));
     *slot =
         (struct stride){.key = key,
                         .target = target,

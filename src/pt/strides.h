@@ -45,13 +45,23 @@ struct stride {
     u32 body : 24; /* where its edges are in `bodies`; the addresses that it pushes follow them */
 };
 
+/*
+ * Waiting for a slot to come from memory is most of the cost. But strides that were learnt one after another
+ * tend to be taken so too, so each body is preceded by where two of the next ones are, to fetch them ahead.
+ */
+enum { STRIDE_NEAR = 2, STRIDE_FAR = 4 };
+struct stride_hints {
+    u32 near, far; /* strides_hash() of those that were learnt so many after it */
+};
+
 /* Zero is a new one. */
 struct stride_table {
     struct stride *slots;
     size_t slot_mask, count;
     VEC(u64) bodies;
-    bool is_full; /* it takes no more, for now */
-    u64 bytes;    /* of trace since it was last emptied */
+    u32 newest_bodies[STRIDE_FAR]; /* the last one first; 0 for none */
+    bool is_full;                  /* it takes no more, for now */
+    u64 bytes;                     /* of trace since it was last emptied */
 };
 
 /* Before each piece of `size` bytes. */
@@ -81,14 +91,24 @@ static inline unsigned stride_key_lead(u64 key)
 }
 
 /*
- * Where a stride is looked for first. Each look waits for the one before, so as little as can be is done to
- * what comes from that: a block's address is as good as a hash, in bytes. Of `key` only the block counts.
+ * Gives where a stride is looked for first. Each look waits for the one before, so as little as can be is
+ * done to what comes from that: a block's address is as good as a hash, in bytes. Of `key` only the block
+ * counts.
  */
-static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 key,
-                                                 unsigned lead, u64 target)
+static ALWAYS_INLINE u64 strides_hash(u64 key, unsigned lead, u64 target)
 {
-    u64 mixed = (u64)lead * (0x9e3779b1 * sizeof *slots) + target * (0x2545f491 * sizeof *slots);
-    return (struct stride *)((u8 *)slots + ((key + mixed) & byte_mask));
+    return key +
+           ((u64)lead * (0x9e3779b1 * sizeof(struct stride)) + target * (0x2545f491 * sizeof(struct stride)));
+}
+
+static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 hash)
+{
+    return (struct stride *)((u8 *)slots + (hash & byte_mask));
+}
+
+static ALWAYS_INLINE struct stride_hints stride_hints_of(const u64 *body)
+{
+    return (struct stride_hints){(u32)body[-1], (u32)(body[-1] >> 32)};
 }
 
 /* NULL if there is none. It is moved to its home. */

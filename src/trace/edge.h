@@ -39,7 +39,7 @@ struct edge {
     u32 to_function_hash;
     u64 return_ip; /* where a call or interrupt should return to; for a return, where it went */
     u32 to_function_index;
-    bool concerns_stack; /* it has an effect, or needs the stack */
+    bool concerns_stack;         /* it has an effect, or needs the stack */
     bool to_named;               /* the target's function is; see graph_name_functions() */
     bool to_setjmp, has_handler; /* see trace/idioms.h; the classifier sets these too */
 
