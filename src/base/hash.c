@@ -3,6 +3,9 @@
 #include <string.h>
 #include <xxhash.h>
 
+/* calloc() leaves so many untouched, and a page that is read before it is written then faults twice. */
+enum { MANY_SLOTS = 1 << 10 };
+
 u64 hash_bytes(const void *bytes, size_t size)
 {
     return XXH3_64bits(bytes, size);
@@ -54,7 +57,8 @@ void hash_add(struct hash_set *set, u64 hash, void *item)
     if ((set->count + 1) * 4 > set->capacity * 3) {
         struct hash_set old = *set;
         set->capacity = old.capacity ? old.capacity * 2 : 8;
-        set->slots = mem_zalloc(set->capacity, sizeof *set->slots);
+        set->slots = set->capacity < MANY_SLOTS ? mem_zalloc(set->capacity, sizeof *set->slots)
+                                                : mem_zalloc_table(set->capacity, sizeof *set->slots);
         for (size_t at = 0; at < old.capacity; at++)
             if (old.slots[at].item)
                 place(set, old.slots[at]);

@@ -2,7 +2,7 @@
 
 #include "calls/sieve.h"
 
-/* A chunk is full at any of these: some hundred kB of rows or of items, or 2 MB of sums. */
+/* A chunk is full at any of these: some hundred kB of rows or of items, or a few ms of work on sums. */
 enum { CHUNK_FRAMES = 20 << 10, CHUNK_ITEMS = 2 << 10, CHUNK_SUMS = 96 << 10 };
 
 /* An entry of a log: one frame that was on a thread's stack, or whole subtrees or sums that a piece made. */
@@ -11,7 +11,7 @@ struct chunk_item {
     struct call_group *group; /* the frame's own, or else the parent's */
     struct log_entry entry;
     u64 time_ns;     /* at which that group's frame began */
-    size_t bytes_at; /* of the subtrees or sums, in the chunk's `bytes` */
+    size_t bytes_at; /* of the subtrees or sums, in the chunk's `bytes` or `sum_bytes` */
 };
 
 struct chunk_frame {
@@ -71,6 +71,7 @@ void call_chunk_free(struct call_chunk *chunk)
 {
     VEC_FREE(&chunk->items);
     VEC_FREE(&chunk->bytes);
+    VEC_FREE(&chunk->sum_bytes);
     chunk_groups_free(&chunk->groups);
     VEC_FREE(&chunk->frames);
     VEC_FREE(&chunk->parents);
@@ -146,33 +147,33 @@ static const struct packed_records *records_of(const struct call_rows *rows, con
     return entry->type == LOG_SUMS ? &piece->sums.records : &piece->frames.records;
 }
 
-/* For LOG_PAIRED or LOG_SUMS. Neighbouring items of one piece are read together. */
-static void read_packed(const struct call_rows *rows, struct call_chunk *chunk, unsigned type)
+/*
+ * Adds the records of the item at `index` to `bytes`, with those of the next items of its type if they lie
+ * close by in the same piece. Returns the index of the first item that it has left.
+ */
+static size_t read_packed(const struct call_rows *rows, struct call_chunk *chunk, size_t index,
+                          packing_buffer *bytes)
 {
     enum { LARGEST_SKIP = 64 }; /* records between two items, which are read for nothing */
-    for (size_t i = 0, next; i < chunk->items.count; i = next) {
-        const struct log_entry *first = &chunk->items.items[i].entry;
-        next = i + 1;
-        if (first->type != type)
+    const struct log_entry *first = &chunk->items.items[index].entry;
+    const struct packed_records *records = records_of(rows, first);
+    u64 end = first->first;
+    for (; index < chunk->items.count; index++) {
+        struct chunk_item *item = &chunk->items.items[index];
+        if (item->entry.type != first->type)
             continue;
-        const struct packed_records *records = records_of(rows, first);
-        u64 end = first->first;
-        for (next = i; next < chunk->items.count; next++) {
-            struct chunk_item *item = &chunk->items.items[next];
-            if (item->entry.type != type)
-                continue;
-            if (item->entry.piece != first->piece || item->entry.first - end > LARGEST_SKIP)
-                break;
-            item->bytes_at = chunk->bytes.count + (item->entry.first - first->first) * records->size;
-            end = item->entry.first + item->entry.count;
-        }
-        size_t size = (end - first->first) * records->size;
-        VEC_RESERVE(&chunk->bytes, size + PACKED_SLACK);
-        spill_read(rows->store.spill, records->offset + first->first * records->size,
-                   chunk->bytes.items + chunk->bytes.count, size);
-        chunk->bytes.count += size;
-        memset(chunk->bytes.items + chunk->bytes.count, 0, PACKED_SLACK);
+        if (item->entry.piece != first->piece || item->entry.first - end > LARGEST_SKIP)
+            break;
+        item->bytes_at = bytes->count + (item->entry.first - first->first) * records->size;
+        end = item->entry.first + item->entry.count;
     }
+    size_t size = (end - first->first) * records->size;
+    VEC_RESERVE(bytes, size + PACKED_SLACK);
+    spill_read(rows->store.spill, records->offset + first->first * records->size, bytes->items + bytes->count,
+               size);
+    bytes->count += size;
+    memset(bytes->items + bytes->count, 0, PACKED_SLACK);
+    return index;
 }
 
 static void group_paired(const struct call_rows *rows, struct call_chunk *chunk,
@@ -216,7 +217,7 @@ static void group_sums(struct call_rows *rows, struct call_chunk *chunk, const s
 {
     const struct packed_sums *packed = &rows->store.pieces[item->entry.piece].sums;
     const struct unpacker unpacker = unpacker_for(&packed->records);
-    const u8 *bytes = chunk->bytes.items + item->bytes_at;
+    const u8 *bytes = chunk->sum_bytes.items + item->bytes_at;
     VEC_RESERVE(&chunk->sum_groups, item->entry.count + 1);
     u32 *group = chunk->sum_groups.items;
     *group++ = chunk_groups_find_parent(&chunk->groups, item->group, item->entry.comm_thread);
@@ -241,16 +242,22 @@ void call_rows_group(struct call_rows *rows, struct call_chunk *chunk)
     chunk->frames.count = chunk->bytes.count = 0;
     VEC_RESERVE(&chunk->frames, chunk->place_count);
     chunk_groups_clear(&chunk->groups);
-    read_packed(rows, chunk, LOG_PAIRED);
-    read_packed(rows, chunk, LOG_SUMS);
-    VEC_EACH (item, &chunk->items) {
-        if (item->entry.type == LOG_PAIRED)
+    for (size_t i = 0, unread_frames = 0, unread_sums = 0; i < chunk->items.count; i++) {
+        const struct chunk_item *item = &chunk->items.items[i];
+        if (item->entry.type == LOG_PAIRED) {
+            if (i >= unread_frames)
+                unread_frames = read_packed(rows, chunk, i, &chunk->bytes);
             group_paired(rows, chunk, item);
-        else if (item->entry.type == LOG_SUMS)
+        } else if (item->entry.type == LOG_SUMS) {
+            if (i >= unread_sums) {
+                chunk->sum_bytes.count = 0;
+                unread_sums = read_packed(rows, chunk, i, &chunk->sum_bytes);
+            }
             group_sums(rows, chunk, item);
-        else
+        } else {
             chunk->frames.items[chunk->frames.count++] =
                 (struct chunk_frame){chunk_groups_find(&chunk->groups, item->group, item->time_ns), 0};
+        }
     }
 }
 

@@ -35,7 +35,7 @@ struct call_chunk {
     u64 first_place;
     size_t place_count;
     VEC(struct chunk_item) items;
-    VEC(u8) bytes; /* its packed frames and sums */
+    packing_buffer bytes, sum_bytes; /* of its packed frames, and of the sums in hand */
     struct chunk_groups groups;
     VEC(struct chunk_frame) frames; /* for each place */
     VEC(struct chunk_parent) parents;

@@ -10,7 +10,7 @@ static void resize_slots(struct chunk_groups *groups, size_t count)
 {
     struct chunk_slot *old = groups->slots;
     size_t old_count = groups->slot_count;
-    groups->slots = mem_zalloc(count, sizeof *old);
+    groups->slots = mem_zalloc_table(count, sizeof *old);
     groups->slot_count = count;
     for (size_t i = 0; i < old_count; i++)
         if (old[i].key)

@@ -4,7 +4,8 @@
 
 enum {
     FIRST_SLOTS = 1 << 10,
-    MOST_SLOTS = 1 << 19, /* 16 MB */
+    HUGE_PAGE_OF_SLOTS = 1 << 16, /* which costs less than its small pages would */
+    MOST_SLOTS = 1 << 19,         /* 16 MB */
     MOST_BODY_WORDS = 1 << 20,
     LONGEST_BODY = STRIDE_MOST_EDGES + STRIDE_MOST_PUSHES,
     /* A full table is emptied only after this much trace, so that filling it never costs much. */
@@ -208,7 +209,7 @@ static void store(struct stride_table *table, u64 key, u64 target, const struct 
     bool is_crowded = 3 * table->count > slot_count;
     table->is_full = table->bodies.count >= MOST_BODY_WORDS || (is_crowded && slot_count == MOST_SLOTS);
     if (is_crowded && !table->is_full)
-        resize(table, 2 * slot_count);
+        resize(table, (slot_count < HUGE_PAGE_OF_SLOTS ? 8 : 2) * slot_count);
 }
 
 void strides_learn(struct stride_table *table, struct pt_jump_cache *jumps, u64 key, u64 target,
