@@ -5,10 +5,10 @@
 void frame_sums_begin_piece(struct frame_sums *sums)
 {
     if (!sums->slots)
-        sums->slots = mem_zalloc_table(SUM_SLOTS, sizeof *sums->slots);
+        sums->slots = mem_zalloc_table(SUM_SLOTS + SUM_TRIES, sizeof *sums->slots);
     frame_sums_reserve(sums, 1);
     memset(sums->sums, 0, sums->end * sizeof *sums->sums);
-    memset(sums->keys, 0, (sums->end + 1) * sizeof *sums->keys);
+    memset(sums->slots, 0, (SUM_SLOTS + SUM_TRIES) * sizeof *sums->slots);
     sums->tree_start = 0;
     sums->end = 1;
 }

@@ -6,8 +6,8 @@
  *     f(); g(); f();  where f calls h      sums:  0: f, 2 calls      2: g, 1 call
  *                                                 1: h below 0, 2 calls
  *
- * A path whose slot another has taken simply gets a second sum, which spares the hot loop a branch that no
- * processor can predict. Slots go by addresses alone, so the sums depend only on the piece.
+ * A path that finds no free slot takes another's, which then simply gets a second sum. Slots go by addresses
+ * alone, so the sums depend only on the piece.
  */
 #pragma once
 
@@ -23,17 +23,13 @@ struct frame_sum {
     u32 last_elapsed_ns, calls;
 };
 
-enum { SUM_SLOTS = 1 << 15 };
+enum { SUM_SLOTS = 1 << 14, SUM_TRIES = 4 };
 
 /* Zero is a new one. The frame around each tree has a sum too, which stays empty. */
 struct frame_sums {
     struct frame_sum *sums; /* of the piece; a parent comes before its children, and unused ones are zero */
     u64 *keys;              /* beside those; see sum_key(). 0 for the frame around a tree. */
-    /*
-     * By a path's hash, a pair of indexes of sums, of which the one last used is first. Either may be stale
-     * or cut short, so the key decides.
-     */
-    u16 *slots;
+    u16 *slots;             /* by a path's hash: the index of its sum, as far as that fits; 0 if free */
     size_t capacity;
     u32 tree_start, end; /* indexes; the first is that of the frame around the present tree */
 };
@@ -78,16 +74,16 @@ static inline u32 sum_key_parent(u64 key)
 static ALWAYS_INLINE u32 frame_sums_find(struct frame_sums *sums, u32 parent, u32 function_and_kind,
                                          u32 path_hash)
 {
-    u16 *pair = &sums->slots[path_hash % (SUM_SLOTS / 2) * 2];
+    u16 *slot = &sums->slots[path_hash % SUM_SLOTS];
     u64 key = sum_key(parent, function_and_kind);
-    u32 first = pair[0], second = pair[1];
-    u32 is_first = sums->keys[first] == key, is_new = !is_first & (sums->keys[second] != key);
-    u32 index = second + ((first - second) & -is_first);
-    index += (sums->end - index) & -is_new;
-    sums->keys[sums->end] = key;
-    sums->end += is_new;
-    pair[0] = (u16)index;
-    pair[1] = (u16)(first + ((second - first) & -is_first));
+    if (LIKELY(sums->keys[*slot] == key))
+        return *slot;
+    for (unsigned tries = 1; UNLIKELY(*slot) && tries < SUM_TRIES; tries++)
+        if (sums->keys[*++slot] == key)
+            return *slot;
+    u32 index = sums->end++;
+    sums->keys[index] = key;
+    *slot = (u16)index;
     return index;
 }
 

@@ -16,6 +16,7 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/vec.h"
 #include "pt/jump_cache.h"
 
@@ -108,7 +109,8 @@ static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t by
 
 static ALWAYS_INLINE struct stride_hints stride_hints_of(const u64 *body)
 {
-    return (struct stride_hints){(u32)body[-1], (u32)(body[-1] >> 32)};
+    const u8 *bytes = (const u8 *)(body - 1);
+    return (struct stride_hints){load_u32(bytes), load_u32(bytes + sizeof(u32))};
 }
 
 /* NULL if there is none. It is moved to its home. */
