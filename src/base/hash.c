@@ -6,14 +6,14 @@
 /* calloc() leaves so many untouched, and a page that is read before it is written then faults twice. */
 enum { MANY_SLOTS = 1 << 10 };
 
-u64 hash_bytes(const void *bytes, size_t size)
+u64 hash_any_bytes(const void *bytes, size_t size)
 {
     return XXH3_64bits(bytes, size);
 }
 
 u64 hash_text(const char *text)
 {
-    return hash_bytes(text, strlen(text));
+    return hash_any_bytes(text, strlen(text));
 }
 
 void *hash_find(const struct hash_set *set, u64 hash, bool (*matches)(const void *item, const void *key),
@@ -26,22 +26,6 @@ void *hash_find(const struct hash_set *set, u64 hash, bool (*matches)(const void
         if (set->slots[at].hash == hash && matches(set->slots[at].item, key))
             return set->slots[at].item;
     return NULL;
-}
-
-struct prefix {
-    const void *bytes;
-    size_t size;
-};
-
-static bool has_prefix(const void *item, const void *key)
-{
-    const struct prefix *prefix = key;
-    return memcmp(item, prefix->bytes, prefix->size) == 0;
-}
-
-void *hash_find_prefixed(const struct hash_set *set, u64 hash, const void *key, size_t size)
-{
-    return hash_find(set, hash, has_prefix, &(struct prefix){key, size});
 }
 
 static void place(struct hash_set *set, struct hash_slot slot)
@@ -66,20 +50,6 @@ void hash_add(struct hash_set *set, u64 hash, void *item)
     }
     place(set, (struct hash_slot){hash, item});
     set->count++;
-}
-
-void *hash_intern(struct hash_set *set, struct arena *arena, const void *item, size_t item_size,
-                  size_t key_size, bool *is_new)
-{
-    u64 hash = hash_bytes(item, key_size);
-    void *kept = hash_find_prefixed(set, hash, item, key_size);
-    if (is_new)
-        *is_new = !kept;
-    if (!kept) {
-        kept = arena_copy(arena, item, item_size);
-        hash_add(set, hash, kept);
-    }
-    return kept;
 }
 
 void hash_free(struct hash_set *set)

@@ -81,7 +81,7 @@ void pipeline_run(struct pool *pool, const struct pipeline *pipeline)
     }
 
     for (size_t i = 0; i < ring.size; i++) {
-        if (ring.slots[i].item)
+        if (ring.slots[i].item && pipeline->free_item)
             pipeline->free_item(ring.slots[i].item);
         free(ring.slots[i].item);
     }

@@ -21,7 +21,7 @@ struct pipeline {
         void (*parallel)(void *context, void *item, unsigned worker); /* NULL after the last stage */
         void (*then_serial)(void *context, void *item);               /* may be NULL */
     } stages[PIPELINE_MOST_STAGES];
-    void (*free_item)(void *item); /* frees what an item holds, not the item itself */
+    void (*free_item)(void *item); /* frees what an item holds, not the item itself; may be NULL */
 };
 
 /* Returns when every item has passed every stage. */

@@ -41,7 +41,7 @@ struct call_rows {
     struct examples examples;
 };
 
-struct call_rows *call_rows_open(const struct thread_stacks *stacks, const struct packed_piece *packed,
+struct call_rows *call_rows_open(struct thread_stacks *stacks, const struct packed_piece *packed,
                                  struct spill *spill, struct call_paths *paths)
 {
     struct call_rows *rows = mem_zalloc(1, sizeof *rows);

@@ -43,7 +43,7 @@ struct call_chunk {
 };
 
 /* All frames must have ended. `packed` has an entry for each piece of the plan. */
-struct call_rows *call_rows_open(const struct thread_stacks *stacks, const struct packed_piece *packed,
+struct call_rows *call_rows_open(struct thread_stacks *stacks, const struct packed_piece *packed,
                                  struct spill *spill, struct call_paths *paths);
 void call_rows_close(struct call_rows *rows);
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/spill.h"
+#include "base/spill_pages.h"
 #include "base/vec.h"
 #include "calls/frame.h"
 
@@ -35,6 +35,8 @@ struct log_entry {
 /* Entries go to the scratch file this many at a time. Every thread keeps up to so many in memory. */
 enum { LOG_PAGE_ENTRIES = 64 };
 
+enum { LOG_PAGE_SIZE = LOG_PAGE_ENTRIES * sizeof(struct log_entry) };
+
 /* Zero is an empty one. */
 struct frame_log {
     VEC(u64) pages; /* where the older entries are in the scratch file */
@@ -43,12 +45,12 @@ struct frame_log {
 
 u64 frame_log_size(const struct frame_log *log);
 /* Returns its position. */
-u64 frame_log_add(struct frame_log *log, struct spill *spill, const struct log_entry *entry);
-void frame_log_replace(struct frame_log *log, struct spill *spill, u64 position,
+u64 frame_log_add(struct frame_log *log, struct spill_pages *pages, const struct log_entry *entry);
+void frame_log_replace(struct frame_log *log, struct spill_pages *pages, u64 position,
                        const struct log_entry *entry);
 void frame_log_free(struct frame_log *log);
 
-/* The page that was last read. Zero holds none. */
+/* The page of roots that was last read. Zero holds none. */
 struct log_reader {
     const struct frame_log *log;
     u64 page;
@@ -59,12 +61,12 @@ struct log_reader {
 struct log_cursor {
     u64 position;
     u64 roots_first, roots_left; /* of the LOG_ROOT_LIST that is being given */
-    struct log_reader reader, root_reader;
+    struct log_reader root_reader;
 };
 
 /*
  * The next LOG_FRAME, LOG_ROOT, LOG_PAIRED or LOG_SUMS, which lasts until the next call. At the end it
- * returns NULL, and the cursor is ready for another log.
+ * returns NULL, and the cursor is ready for another log. The pages must have been flushed.
  */
-const struct log_entry *frame_log_next(const struct frame_log *log, struct spill *spill,
+const struct log_entry *frame_log_next(const struct frame_log *log, struct spill_pages *pages,
                                        struct log_cursor *cursor);

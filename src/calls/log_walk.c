@@ -1,8 +1,9 @@
 #include "calls/log_walk.h"
 
-void frame_store_open(struct frame_store *store, const struct thread_stacks *stacks,
+void frame_store_open(struct frame_store *store, struct thread_stacks *stacks,
                       const struct packed_piece *pieces, struct spill *spill)
 {
+    spill_pages_flush(&stacks->common.log_pages);
     *store = (struct frame_store){.stacks = stacks,
                                   .pieces = pieces,
                                   .spill = spill,
@@ -30,7 +31,7 @@ const struct log_entry *log_walk_next(struct log_walk *walk)
     const struct frame_store *store = walk->store;
     for (; walk->thread < store->stacks->all.count; walk->thread++) {
         const struct frame_log *log = &store->stacks->all.items[walk->thread]->stack.log;
-        const struct log_entry *entry = frame_log_next(log, store->spill, &walk->cursor);
+        const struct log_entry *entry = frame_log_next(log, &store->stacks->common.log_pages, &walk->cursor);
         if (entry) {
             walk->place = walk->passed + 1;
             walk->passed += entry->type == LOG_PAIRED ? entry->count : 1;

@@ -17,7 +17,7 @@ struct packed_piece {
 
 /* All that holds the frames. It only borrows these. */
 struct frame_store {
-    const struct thread_stacks *stacks;
+    struct thread_stacks *stacks;
     const struct packed_piece *pieces; /* for each of the plan's */
     struct spill *spill;
     u64 *first_places; /* for each stack */
@@ -25,7 +25,7 @@ struct frame_store {
 };
 
 /* All frames must have ended. */
-void frame_store_open(struct frame_store *store, const struct thread_stacks *stacks,
+void frame_store_open(struct frame_store *store, struct thread_stacks *stacks,
                       const struct packed_piece *pieces, struct spill *spill);
 void frame_store_close(struct frame_store *store);
 

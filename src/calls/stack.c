@@ -30,7 +30,7 @@ void stack_free(struct stack *stack)
 
 static u64 add_to_log(struct stack *stack, const struct log_entry *entry)
 {
-    return frame_log_add(&stack->log, stack->common->spill, entry);
+    return frame_log_add(&stack->log, &stack->common->log_pages, entry);
 }
 
 /* ---- Frames ---- */
@@ -122,7 +122,7 @@ static void log_ended(struct stack *stack, u64 position, const struct log_entry 
     struct live_frame *parent = innermost(stack);
     parent->children_ns += entry->frame.elapsed_ns;
     parent->interrupt_ns += frame_interrupt_share(&entry->frame);
-    frame_log_replace(&stack->log, stack->common->spill, position, entry);
+    frame_log_replace(&stack->log, &stack->common->log_pages, position, entry);
 }
 
 void stack_push_inlined(struct stack *stack, const struct inline_scope *scope,
@@ -287,8 +287,8 @@ static void complete_roots(struct stack *stack, u64 last_id, ended_list *ended)
     size_t outer_count;
     if (known && !candidates_choice(&tree->candidates))
         stack->now.frame_count += grafts_add_between(grafts, known, &tree->roots);
-    stack->now.frame_count +=
-        roots_complete(&tree->roots, &tree->candidates, last_id, stack->common->spill, ended, &outer_count);
+    stack->now.frame_count += roots_complete(&tree->roots, &tree->candidates, last_id,
+                                             stack->common->log_pages.spill, ended, &outer_count);
     if (known)
         stack->now.frame_count += grafts_add_callers(grafts, known, outer_count, &tree->roots);
 }
@@ -308,7 +308,7 @@ static void end_tree_at(struct stack *stack, struct stack_point end, ended_list 
 
     struct log_entry list = {
         .type = LOG_ROOT_LIST, .first = frame_log_size(&stack->log), .count = tree->roots.count};
-    frame_log_replace(&stack->log, stack->common->spill, tree->position, &list);
+    frame_log_replace(&stack->log, &stack->common->log_pages, tree->position, &list);
     VEC_EACH (entry, &tree->roots)
         add_to_log(stack, entry);
     const struct frame *outermost = &VEC_LAST(&tree->roots)->frame;

@@ -23,7 +23,7 @@
 
 /* What the stacks of all threads have in common. */
 struct stack_common {
-    struct spill *spill; /* for their logs */
+    struct spill_pages log_pages;
     bool has_filters; /* address filters turn tracing off, so where it ends need not be the kernel's entry */
     bool follows_inlines;
     bool has_pauses; /* other events do, at any place */

@@ -3,19 +3,22 @@
 #include "base/sorted.h"
 #include "calls/rules.h"
 
-void thread_stacks_init(struct thread_stacks *stacks, const struct setup *setup, struct spill *spill)
+void thread_stacks_init(struct thread_stacks *stacks, const struct setup *setup, struct spill *spill,
+                        struct pool *pool)
 {
-    *stacks = (struct thread_stacks){.setup = setup,
-                                     .common = {.spill = spill,
-                                                .grafts.setup = setup->selection->zoom ? setup : NULL,
-                                                .has_filters = setup->trace->filters.count,
-                                                .follows_inlines = setup->selection->follows_inlines,
-                                                .has_pauses = setup->trace->has_pauses}};
+    *stacks = (struct thread_stacks){
+        .setup = setup,
+        .common = {.log_pages = {.spill = spill, .pool = pool, .page_size = LOG_PAGE_SIZE},
+                   .grafts.setup = setup->selection->zoom ? setup : NULL,
+                   .has_filters = setup->trace->filters.count,
+                   .follows_inlines = setup->selection->follows_inlines,
+                   .has_pauses = setup->trace->has_pauses}};
     stack_common_add_placeholders(&stacks->common, setup->graph);
 }
 
 void thread_stacks_free(struct thread_stacks *stacks)
 {
+    spill_pages_free(&stacks->common.log_pages);
     VEC_EACH (thread, &stacks->all) {
         stack_free(&(*thread)->stack);
         VEC_FREE(&(*thread)->missed_turns);

@@ -34,7 +34,8 @@ struct thread_stacks {
 };
 
 /* It must not be moved afterwards. */
-void thread_stacks_init(struct thread_stacks *stacks, const struct setup *setup, struct spill *spill);
+void thread_stacks_init(struct thread_stacks *stacks, const struct setup *setup, struct spill *spill,
+                        struct pool *pool);
 void thread_stacks_free(struct thread_stacks *stacks);
 
 /* It is made on first use, and lasts as long as `stacks`. */

@@ -47,10 +47,12 @@ static void fill_output(const struct options *options, const struct recording *r
     progress_begin(&progress, output->descriptor, output->name, options->quiet,
                    options->selection.survey.is_wanted);
     char *input_path = options_lasting_input(options);
+    struct timeline_options code = options->code;
+    code.pool = pool_open(options->jobs);
     struct conversion conversion = {
         .recording = recording,
-        .pool = pool_open(options->jobs),
-        .timeline = timeline_build(recording, &options->code),
+        .pool = code.pool,
+        .timeline = timeline_build(recording, &code),
         .selection = &options->selection,
         .output = output->descriptor,
         .output_name = output->name,
@@ -128,10 +130,13 @@ static bool check_zoomed_call(const struct options *options, const struct conver
             options->survey, (unsigned long long)options->call_id, options->input, loss ? ": " : "",
             loss ? loss : "");
     if (!result->is_zoomed_call_exact)
-        status_say("warning: the call does not end here as it does in %s: the code that was found differs, or its "
-                   "end depends on what came before it", options->survey);
+        status_say(
+            "warning: the call does not end here as it does in %s: the code that was found differs, or its "
+            "end depends on what came before it",
+            options->survey);
     if (!result->has_true_callers)
-        status_say("warning: the call's callers here are not all those that it has in %s, which saw how it was reached",
+        status_say("warning: the call's callers here are not all those that it has in %s, which saw how it "
+                   "was reached",
                    options->survey);
     return true;
 }

@@ -9,8 +9,8 @@ enum { SLICE_BYTES = 4 << 20 };
 static u64 add_bytes(u64 digest, const u8 *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += SLICE_BYTES) {
-        u64 both[] = {digest, hash_bytes(bytes + at, min_u64(size - at, SLICE_BYTES))};
-        digest = hash_bytes(both, sizeof both);
+        u64 both[] = {digest, hash_any_bytes(bytes + at, min_u64(size - at, SLICE_BYTES))};
+        digest = hash_any_bytes(both, sizeof both);
         if (size - at > SLICE_BYTES)
             file_release(bytes + at, SLICE_BYTES);
     }

@@ -169,7 +169,7 @@ struct stitcher *stitcher_open(const struct stitcher_options *options)
     stitcher->ids.sites.graph = setup->graph;
     eras_open(&stitcher->eras, &stitcher->ids.sites, pool_jobs(options->pool));
     call_paths_init(&stitcher->paths, setup->graph, &stitcher->ids);
-    thread_stacks_init(&stitcher->stacks, setup, stitcher->spill);
+    thread_stacks_init(&stitcher->stacks, setup, stitcher->spill, options->pool);
     stitcher->losses = (struct losses){.setup = setup, .ids = &stitcher->ids, .stacks = &stitcher->stacks};
     stitcher->merger = (struct merger){.setup = setup,
                                        .ids = &stitcher->ids,

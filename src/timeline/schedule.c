@@ -6,6 +6,8 @@
 
 #include "base/sorted.h"
 
+#include <stdatomic.h>
+
 /*
  * sched_switch fires before the switch itself, and no record marks its end. It is assumed to come within
  * this.
@@ -66,9 +68,21 @@ static void end_absence(struct thread *thread, u64 moment)
         VEC_LAST(&history_of(thread)->absences)->until = moment;
 }
 
-static u64 absent_ns_before(const struct thread_history *history, u64 moment)
+static size_t absences_up_to(struct thread_history *history, u64 moment)
 {
-    size_t count = COUNT_UP_TO(history->absences.items, history->absences.count, from, moment);
+    const struct absence *absences = history->absences.items;
+    size_t all = history->absences.count;
+    size_t count = min_u64(atomic_load_explicit(&history->absences_passed, memory_order_relaxed), all);
+    count += count < all && absences[count].from <= moment;
+    if ((count && absences[count - 1].from > moment) || (count < all && absences[count].from <= moment))
+        count = COUNT_UP_TO(absences, all, from, moment);
+    atomic_store_explicit(&history->absences_passed, count, memory_order_relaxed);
+    return count;
+}
+
+static u64 absent_ns_before(struct thread_history *history, u64 moment)
+{
+    size_t count = absences_up_to(history, moment);
     if (!count)
         return 0;
     const struct absence *last = &history->absences.items[count - 1];
@@ -78,9 +92,12 @@ static u64 absent_ns_before(const struct thread_history *history, u64 moment)
 u64 schedule_off_cpu_ns(const struct thread *thread, u64 from, u64 to)
 {
     /* A virtual CPU stands still while its host thread does. */
-    const struct thread_history *history =
+    struct thread_history *history =
         history_of(thread)->host_thread ? history_of(thread)->host_thread : history_of(thread);
-    return from < to ? absent_ns_before(history, to) - absent_ns_before(history, from) : 0;
+    if (from >= to)
+        return 0;
+    u64 earlier_ns = absent_ns_before(history, from);
+    return absent_ns_before(history, to) - earlier_ns;
 }
 
 /* ---- Turns ---- */

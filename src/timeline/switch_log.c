@@ -7,11 +7,15 @@
 
 enum { GROUP_BITS = 7, MORE = 1 << GROUP_BITS };
 
-static void put(struct switch_log *log, u64 number)
+enum { LONGEST_ENTRY = 5 * (64 / GROUP_BITS + 1) };
+
+/* Returns its end. */
+static u8 *put(u8 *at, u64 number)
 {
     for (; number >= MORE; number >>= GROUP_BITS)
-        VEC_PUSH(&log->bytes, (u8)(number | MORE));
-    VEC_PUSH(&log->bytes, (u8)number);
+        *at++ = (u8)(number | MORE);
+    *at++ = (u8)number;
+    return at;
 }
 
 static u64 take(const struct switch_log *log, size_t *at)
@@ -37,11 +41,12 @@ static struct thread *thread_of(const struct threads *threads, u64 number)
 
 void switch_log_add(struct switch_log *log, const struct context_switch *change)
 {
-    put(log, change->time_ns - log->last_ns);
-    put(log, number_of(change->out));
-    put(log, number_of(change->in));
-    put(log, (u32)change->cpu + 1);
-    put(log, change->flags);
+    VEC_RESERVE(&log->bytes, LONGEST_ENTRY);
+    u8 *at = put(log->bytes.items + log->bytes.count, change->time_ns - log->last_ns);
+    at = put(at, number_of(change->out));
+    at = put(at, number_of(change->in));
+    at = put(at, (u32)change->cpu + 1);
+    log->bytes.count = (size_t)(put(at, change->flags) - log->bytes.items);
     log->last_ns = change->time_ns;
 }
 

@@ -43,9 +43,10 @@ struct thread_history {
     VEC(struct name_change) names;
     VEC(struct thread *) children; /* the processes that it forked */
     VEC(struct absence) absences;
-    VEC(u64) moves;                     /* when it began a turn on another CPU than its last */
-    const void *last_cpu;               /* while the timeline is built */
-    VEC(struct space_change) spaces;    /* only a process's leader has them */
+    _Atomic size_t absences_passed;  /* by the last moment that was asked about; the next is mostly close */
+    VEC(u64) moves;                  /* when it began a turn on another CPU than its last */
+    const void *last_cpu;            /* while the timeline is built */
+    VEC(struct space_change) spaces; /* only a process's leader has them */
     struct thread_history *vcpu_thread; /* see timeline_vcpu_thread(); NULL until that is called */
     struct thread_history *host_thread; /* if this is such a thread, the one that it was made for */
 };

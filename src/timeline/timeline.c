@@ -3,6 +3,7 @@
 
 #include "perfdata/event.h"
 #include "perfdata/recording.h"
+#include "perfdata/sideband_walk.h"
 #include "timeline/kernel_space.h"
 #include "timeline/sched_samples.h"
 #include "timeline/spaces.h"
@@ -172,17 +173,24 @@ static void add_record(struct timeline *timeline, const struct sideband *record)
     }
 }
 
-static void add_records(struct timeline *timeline, const struct recording *recording)
+struct building {
+    struct timeline *timeline;
+    struct sched_samples samples;
+};
+
+static void visit_record(void *context, const struct sideband *record)
 {
-    struct sched_samples samples =
-        sched_samples_open(recording, &timeline->schedule, timeline_host(timeline));
-    for (size_t i = 0, count = recording_sideband_count(recording); i < count; i++) {
-        struct sideband record;
-        recording_sideband(recording, i, &record);
-        sched_samples_advance(&samples, record.moment);
-        add_record(timeline, &record);
-    }
-    sched_samples_advance(&samples, MOMENT_NEVER);
+    struct building *building = context;
+    sched_samples_advance(&building->samples, record->moment);
+    add_record(building->timeline, record);
+}
+
+static void add_records(struct timeline *timeline, const struct recording *recording, struct pool *pool)
+{
+    struct building building = {timeline,
+                                sched_samples_open(recording, &timeline->schedule, timeline_host(timeline))};
+    sideband_walk(recording, pool, visit_record, &building);
+    sched_samples_advance(&building.samples, MOMENT_NEVER);
 }
 
 struct timeline *timeline_build(const struct recording *recording, const struct timeline_options *options)
@@ -198,7 +206,7 @@ struct timeline *timeline_build(const struct recording *recording, const struct 
 
     struct first_runs first_runs = {.scan = options->scan_trace};
     timeline->spaces.first_runs = &first_runs;
-    add_records(timeline, recording);
+    add_records(timeline, recording, options->pool);
     timeline->spaces.first_runs = NULL;
     first_runs_free(&first_runs);
     recording_release(recording);
@@ -319,10 +327,7 @@ const struct turn *timeline_turns(struct timeline *timeline, const struct machin
 
 bool timeline_next_switch(struct timeline *timeline, struct switch_reader *reader)
 {
-    pthread_mutex_lock(&timeline->lock);
-    bool is_read = switch_log_next(&timeline->schedule.switches, &timeline->threads, reader);
-    pthread_mutex_unlock(&timeline->lock);
-    return is_read;
+    return switch_log_next(&timeline->schedule.switches, &timeline->threads, reader);
 }
 
 u64 timeline_off_cpu_ns(const struct thread *thread, u64 from, u64 to)

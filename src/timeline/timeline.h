@@ -77,7 +77,7 @@ struct thread *timeline_vcpu_thread(struct timeline *timeline, struct thread *ho
 const struct turn *timeline_turns(struct timeline *timeline, const struct machine *machine, i32 cpu,
                                   size_t *count);
 
-/* Moves the reader on to the next switch in order of time. False if there is none. */
+/* Moves the reader on to the next switch in order of time. False if there is none. Not during decoding. */
 bool timeline_next_switch(struct timeline *timeline, struct switch_reader *reader);
 
 /*

@@ -78,6 +78,7 @@ struct timeline_options {
     const char *guest_kallsyms, *guest_vmlinux, *guest_mount;
     bool guest_code; /* guests run code that is mapped in their hypervisor's process, at the same addresses */
     bool use_debuginfod;
+    struct pool *pool; /* to help with reading the records; may be NULL */
     /* Helps to put a jitdump on the recording's clock. */
     void (*scan_trace)(const struct recording *recording, struct first_runs *runs);
 };

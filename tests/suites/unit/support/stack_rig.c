@@ -177,6 +177,7 @@ static const struct edge *make_edge(struct graph *graph, const char *name, struc
 struct play {
     struct setup setup;
     struct spill *spill;
+    struct pool *pool;
     struct thread_stacks stacks;
     struct thread thread;
     struct comm_thread comm_thread;
@@ -335,7 +336,8 @@ static char *run_script(struct play *play, const char *script)
                                  .events = ITRACE_DEFAULT};
     play->spill = spill_open(".");
     play->thread.process = play->comm_thread.thread = &play->thread;
-    thread_stacks_init(&play->stacks, &play->setup, play->spill);
+    play->pool = pool_open(1);
+    thread_stacks_init(&play->stacks, &play->setup, play->spill, play->pool);
     play->own = thread_stacks_get(&play->stacks, &play->thread);
     VEC_PUSH(&play->piece.decoded.owners, (struct owner){.thread = &play->thread, .is_selected = true});
 
@@ -348,6 +350,7 @@ static char *run_script(struct play *play, const char *script)
     pairer_free(&play->pairer);
     thread_stacks_free(&play->stacks);
     spill_close(play->spill);
+    pool_close(play->pool);
     graph_free(play->setup.graph);
     return text;
 }
