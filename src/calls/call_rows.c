@@ -30,11 +30,14 @@ struct open_parent {
     u64 call_ns;
 };
 
+enum { RECENT_GROUPS = 256 };
+
 struct call_rows {
     struct frame_store store;
     struct call_paths *paths;
     struct log_walk walk;
     VEC(struct open_parent) parents; /* of the next frame, outermost first, and maybe some that have ended */
+    struct call_group *recent_groups[RECENT_GROUPS]; /* by their function */
 
     bool is_survey, has_examples;
     struct sieve sieve;
@@ -103,23 +106,40 @@ static inline bool is_single_frame(const struct log_entry *entry)
     return entry->type == LOG_FRAME || entry->type == LOG_ROOT;
 }
 
+/* A thread's log names a few groups again and again, such as those of its system calls. */
+static struct call_group *group_of(struct call_rows *rows, struct call_group *parent,
+                                   const struct log_entry *entry)
+{
+    const struct frame *frame = &entry->frame;
+    struct call_group **recent = &rows->recent_groups[frame->function % RECENT_GROUPS];
+    const struct call_group_key *key = *recent ? &(*recent)->key : NULL;
+    if (!key || key->parent != parent || key->comm_thread != entry->comm_thread ||
+        key->function != frame->function || key->kind != frame->kind)
+        *recent = call_paths_group(
+            rows->paths, &(struct call_group_key){parent, entry->comm_thread, frame->function, frame->kind});
+    return *recent;
+}
+
 static void add_item(struct call_rows *rows, struct call_chunk *chunk, const struct log_entry *entry)
 {
     u64 place = rows->walk.place;
     while (rows->parents.count && VEC_LAST(&rows->parents)->last_descendant < place)
         rows->parents.count--;
     struct open_parent parent = rows->parents.count ? *VEC_LAST(&rows->parents) : (struct open_parent){0};
-    struct chunk_item item = {
-        .parent_place = parent.place, .group = parent.group, .entry = *entry, .time_ns = parent.call_ns};
+    VEC_RESERVE(&chunk->items, 1);
+    struct chunk_item *item = &chunk->items.items[chunk->items.count++];
+    item->parent_place = parent.place;
+    item->entry = *entry;
+    item->group = parent.group;
+    item->time_ns = parent.call_ns;
     if (is_single_frame(entry)) {
         const struct frame *frame = &entry->frame;
-        item.group = call_paths_group(rows->paths, &(struct call_group_key){parent.group, entry->comm_thread,
-                                                                            frame->function, frame->kind});
-        item.time_ns = frame->call_ns;
-        VEC_PUSH(&rows->parents,
-                 (struct open_parent){place, place + frame->descendants, item.group, frame->call_ns});
+        item->group = group_of(rows, parent.group, entry);
+        item->time_ns = frame->call_ns;
+        if (frame->descendants)
+            VEC_PUSH(&rows->parents,
+                     (struct open_parent){place, place + frame->descendants, item->group, frame->call_ns});
     }
-    VEC_PUSH(&chunk->items, item);
 }
 
 bool call_rows_next_chunk(struct call_rows *rows, struct call_chunk *chunk)

@@ -16,6 +16,7 @@ struct switch_writer {
     struct btree_table *table;
     struct switch_reader reader;
     u64 count;
+    const struct comm_thread *last_out, *last_in; /* a switch mostly has two records, which name the same */
 };
 
 struct switch_batch {
@@ -45,10 +46,16 @@ static bool selects_switch(const struct setup *setup, const struct context_switc
 }
 
 /* One side of a switch. Its ids are 0 if the record does not name the thread. */
-static const struct comm_thread *party_of(struct ids *ids, struct thread *thread, u64 time_ns)
+static const struct comm_thread *party_of(struct ids *ids, struct thread *thread, u64 time_ns,
+                                          const struct comm_thread **last)
 {
     static const struct comm_thread nobody;
-    return thread ? ids_add_comm_thread(ids, thread, command_of(thread, time_ns)) : &nobody;
+    if (!thread)
+        return &nobody;
+    struct comm *command = command_of(thread, time_ns);
+    if (!*last || (*last)->thread != thread || (*last)->command != command)
+        *last = ids_add_comm_thread(ids, thread, command);
+    return *last;
 }
 
 static bool produce(void *context, void *item)
@@ -62,8 +69,9 @@ static bool produce(void *context, void *item)
            timeline_next_switch(writer->conversion->timeline, &switches->reader)) {
         if (!selects_switch(writer->setup, change))
             continue;
-        const struct comm_thread *out = party_of(writer->ids, change->out, change->time_ns);
-        const struct comm_thread *in = party_of(writer->ids, change->in, change->time_ns);
+        const struct comm_thread *out =
+            party_of(writer->ids, change->out, change->time_ns, &switches->last_out);
+        const struct comm_thread *in = party_of(writer->ids, change->in, change->time_ns, &switches->last_in);
         u32 machine_id = ids_add_machine(writer->ids, change->machine);
         VEC_PUSH(&batch->switches,
                  (struct numbered_switch){change->time_ns, change->cpu, change->flags, machine_id, out, in});

@@ -188,7 +188,9 @@ bool event_table_identify(const struct event_table *table, const struct record *
     if (!table->events.count)
         return false;
     const struct event *first = table->events.items[0];
-    *origin = (struct record_origin){first, peek_id(first, record), 0, -1, -1, -1, -1, -1};
+    *origin = (struct record_origin){.pid = -1, .tid = -1, .cpu = -1, .machine_pid = -1, .vcpu = -1};
+    origin->event = first;
+    origin->id = peek_id(first, record);
     const struct event_id *id = find_id(table, origin->id);
     if (id) {
         origin->event = id->event;

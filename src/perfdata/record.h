@@ -92,11 +92,20 @@ struct record {
     u64 offset;
 };
 
-/* Reads a record's header, and checks nothing. */
+/* Checks nothing, and leaves the other members as they are. */
+static inline void record_read_header(struct record *record, const u8 *bytes)
+{
+    record->type = load_u32(bytes);
+    record->misc = load_u16(bytes + 4);
+    record->size = load_u16(bytes + 6);
+    record->bytes = bytes;
+}
+
 static inline struct record record_at(const u8 *bytes)
 {
-    return (struct record){
-        .type = load_u32(bytes), .misc = load_u16(bytes + 4), .size = load_u16(bytes + 6), .bytes = bytes};
+    struct record record = {0};
+    record_read_header(&record, bytes);
+    return record;
 }
 
 static inline struct cursor record_body(const struct record *record)

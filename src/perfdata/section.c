@@ -55,7 +55,7 @@ static bool next_record(struct record_reader *reader, struct record *record)
         return false;
     if (left < RECORD_HEADER_BYTES)
         return stop_reading(reader, SECTION_SHORT, offset);
-    *record = record_at(cursor->start + offset);
+    record_read_header(record, cursor->start + offset);
     if (record->size < RECORD_HEADER_BYTES)
         return stop_reading(reader, SECTION_BROKEN, offset);
     if (record->size > left)

@@ -210,20 +210,22 @@ static void switch_in(struct cpu *cpu, struct context_switch *row, u64 moment)
         row->out = best_known(row->out, recent_thread(cpu, 1));
 }
 
-static struct thread *meet_thread(struct schedule *schedule, struct thread_ids ids, u64 moment)
+static struct thread *meet_thread(struct schedule *schedule, struct machine *machine, i32 pid, i32 tid,
+                                  i32 cpu, u64 moment)
 {
-    return &threads_meet(schedule->threads, ids, moment)->thread;
+    return &threads_meet(schedule->threads, (struct thread_ids){machine, pid, tid, cpu}, moment)->thread;
 }
 
 void schedule_add_switch(struct schedule *schedule, struct machine *machine, i32 number,
                          const struct sideband *record)
 {
     const struct sideband_switch *change = &record->context_switch;
-    struct thread_ids own_ids = {machine, record->origin.pid, record->origin.tid, number};
-    struct thread_ids other_ids = {machine, change->other_pid, change->other_tid, number};
     bool is_wide = record->type == RECORD_SWITCH_CPU_WIDE;
-    struct thread *own = meet_thread(schedule, own_ids, record->moment);
-    struct thread *other = is_wide ? meet_thread(schedule, other_ids, record->moment) : NULL;
+    struct thread *own =
+        meet_thread(schedule, machine, record->origin.pid, record->origin.tid, number, record->moment);
+    struct thread *other =
+        is_wide ? meet_thread(schedule, machine, change->other_pid, change->other_tid, number, record->moment)
+                : NULL;
     struct context_switch row = {
         .machine = machine,
         .time_ns = record->origin.time_ns,
@@ -249,8 +251,8 @@ void schedule_add_switch(struct schedule *schedule, struct machine *machine, i32
 void schedule_add_trace_start(struct schedule *schedule, struct machine *machine, i32 number,
                               const struct sideband *record)
 {
-    struct thread_ids ids = {machine, record->itrace_start.pid, record->itrace_start.tid, number};
-    struct thread *thread = meet_thread(schedule, ids, record->moment);
+    struct thread *thread = meet_thread(schedule, machine, record->itrace_start.pid, record->itrace_start.tid,
+                                        number, record->moment);
     struct cpu *cpu = meet_cpu(schedule, machine, number);
     if (cpu && (is_known(thread) || !recent_thread(cpu, 0)))
         confirm_turn(cpu, thread, record->moment);

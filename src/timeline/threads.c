@@ -8,8 +8,8 @@
 
 struct tid_key {
     struct machine *machine;
-    i32 tid;
-    i32 cpu; /* -1, except for idle and unknown threads, of which each CPU has its own */
+    i64 tid;
+    i64 cpu; /* -1, except for idle and unknown threads, of which each CPU has its own */
 };
 
 struct birth {
@@ -120,7 +120,7 @@ static struct thread_history *new_thread(struct threads *threads, struct machine
 
 static struct thread_history *begin_thread(struct threads *threads, struct tid *tid, u64 moment)
 {
-    struct thread_history *history = new_thread(threads, tid->key.machine, tid->key.tid);
+    struct thread_history *history = new_thread(threads, tid->key.machine, (i32)tid->key.tid);
     VEC_PUSH(&tid->births, (struct birth){moment, history});
     if (tid->key.tid == TID_IDLE) {
         history->thread.pid = 0;
