@@ -89,6 +89,22 @@ class Recorder:
         if self.visits % max(VISITS_OF_ROUND, len(self.rings)) == 0:
             self.drain()
 
+    def descend(self, functions):
+        """FIRST calls the first of them, and each calls the next.  Then all return.  A call takes a nanosecond."""
+        if self.running.get(0) != FIRST:
+            self.switch_to(FIRST, 0)
+        self.tasks.add(FIRST)
+        tracer, calls = self.tracers[0], list(zip([MAIN, *functions], functions))
+        tracer.resume(MAIN, self.tick())
+        for caller, callee in calls:
+            tracer.call(caller, callee)
+            self.time += 1
+            tracer.sync_if_due(self.time, callee)
+        for caller, callee in reversed(calls):
+            tracer.return_to(caller, callee)
+        tracer.pause(MAIN)
+        self.calls += len(calls)
+
     def make_calls(self, tracer, caller, calls):
         for callee, inner in calls:
             tracer.call(caller, callee)

@@ -64,6 +64,12 @@ THREAD = dict(per_cpu=False)
 BTS = dict(bts=True, per_cpu=False)
 PLAIN = dict(long_tnt=False, deferred_tip=False, odd_ip_forms=False, psb_period=3, mtc_period=3)
 BENCH = dict(PLAIN, tick=2_000_000, watermark=1 << 18)
+SCRIPT = """import collections, json, re
+table = dict(("k%d" % n, [n, str(n), dict(a=n * 1.5)]) for n in range(300))
+for _ in range(25):
+    text = json.dumps(table)
+    json.loads(text)
+    sorted(collections.Counter(re.findall("[a-z0-9]+", text)).items(), key=lambda item: item[::-1])"""
 
 CASES = {
     "thread-timeless": Case("per-thread, tsc=0: no time at all; static non-PIE; the simplest case",
@@ -156,6 +162,8 @@ CASES = {
     "bench-calls-10x": Case("the same, ten times as long", "sqlrun {} 4000", BENCH, is_benchmark=True, stacks=False),
     "bench-threads": Case("6 SQLite clients on 4 CPUs, cyc=1", "sqlrun {} 228 6", dict(BENCH, cyc=True),
                           is_benchmark=True, stacks=False),
+    "bench-python": Case("Python, with JSON, regular expressions and sorting", f"/usr/bin/python3 -I -S -c '{SCRIPT}'",
+                         BENCH, is_benchmark=True, stacks=False),
 }
 
 # Programs whose frames end in other ways than by a return, again with segments so short that a piece can begin

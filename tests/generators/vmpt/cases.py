@@ -48,6 +48,10 @@ def add_crash(root: Root) -> None:
     root.compile("workloads/crash.c", "/usr/bin/crash")
 
 
+def add_server(root: Root) -> None:
+    root.compile("workloads/server.c", "/usr/bin/server")
+
+
 def has_whole_node() -> bool:
     """Debian's node is a library and many further files, which the guest would lack."""
     node = shutil.which("node")
@@ -125,5 +129,9 @@ CASES = {
     "linux-crash": crash("read", "reads through a bad pointer"),
     "linux-crash-call": crash("call", "calls a null pointer"),
     "linux-crash-abort": crash("abort", "aborts"),
+    "linux-slow-request": Case("a server asks perf for a snapshot when a request was slow",
+                               "mkfifo /tmp/control /tmp/ack\n"
+                               "record -e intel_pt/cyc/u -S --control fifo:/tmp/control,/tmp/ack -- server\n"
+                               "cp /tmp/answer .", add_server, snapshot_bytes=128 << 10),
 }
 QUICK = "linux-task"    # the one that `make test-full` runs

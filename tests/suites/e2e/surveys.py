@@ -2,6 +2,8 @@
 
 from collections import namedtuple
 
+from tests.tools.runners.process import output_of
+from tests.tools.runners.program import command_for, environment, open_database
 from .support import assert_same, samples
 
 Row = namedtuple("Row", "id parent_id call_path_id thread_id comm_id kind depth flags call_time return_time self_time "
@@ -11,6 +13,14 @@ SAME_RELATIONS = """function_totals call_path_totals call_paths branch_totals in
     context_switches symbols dsos threads comms""".split()
 ERRORS = "SELECT id, kind, message, remedy, count, time, cpu, thread_id, ip, dso_id FROM errors"
 RESUMED = "SELECT * FROM resumed_calls"
+
+
+def convert_in_pieces(pt2db, build, case, size, *args):
+    path = pt2db.scratch / f"{len(pt2db.databases)}.db"
+    output_of(*command_for(build / "tests/tools/drivers/convert_in_pieces", *case.args, *args, case.input, path),
+              cwd=case.folder, env={**environment(pt2db.home), "PIECE_SIZE": str(size)})
+    pt2db.databases.append(open_database(path))
+    return pt2db.databases[-1]
 
 
 def rows_of(db):

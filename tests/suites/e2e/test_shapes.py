@@ -9,12 +9,15 @@ from tests.generators.shapes.repeat import repeat
 from tests.generators.shapes.watch import watch
 from tests.suites.flavours import builds
 from .support import assert_same
+from .surveys import Whole
 
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_counts_are_those_of_construction(pt2db, name):
     case = get_shape(pt2db.scratch, name, SHAPES[name].size // 100)
-    assert stored_counts(pt2db.convert(case), true_counts(case)) == true_counts(case)
+    db = pt2db.convert(case)
+    assert stored_counts(db, true_counts(case)) == true_counts(case)
+    Whole(db).assert_surveyed(pt2db.convert(case, "--survey=3us"), 3000)
 
 
 @pytest.mark.parametrize("cpus", ["110", "0101", "2210012"])

@@ -8,9 +8,7 @@ from tests.generators.cases import SMALL
 from tests.generators.shapes.damage import overwritten, segments
 from tests.generators.shapes.scripted import PGD, Script, fup, sync, tnt
 from tests.suites.flavours import builds
-from tests.tools.runners.process import output_of
-from tests.tools.runners.program import command_for, environment, open_database
-from .surveys import Whole
+from .surveys import Whole, convert_in_pieces
 
 THRESHOLDS = 0, 1, 150, 2000, 10_000, 1_000_000_000
 
@@ -18,14 +16,6 @@ THRESHOLDS = 0, 1, 150, 2000, 10_000, 1_000_000_000
 @pytest.fixture
 def rng(pytestconfig, request):
     return random.Random(f"{pytestconfig.getoption('seed')} {request.node.name}")
-
-
-def convert_in_pieces(pt2db, build, case, size, *args):
-    path = pt2db.scratch / f"{len(pt2db.databases)}.db"
-    output_of(*command_for(build / "tests/tools/drivers/convert_in_pieces", *case.args, *args, case.input, path),
-              cwd=case.folder, env={**environment(pt2db.home), "PIECE_SIZE": str(size)})
-    pt2db.databases.append(open_database(path))
-    return pt2db.databases[-1]
 
 
 def some_function(db, rng):
@@ -57,13 +47,13 @@ def test_with_other_options(pt2db, cases, name, options):
     whole.assert_surveyed(pt2db.convert(case, "--survey=1us", *options), 1000)
 
 
-@pytest.mark.parametrize("name", ["coroutines", "cxx", "fibers", "tail-calls", "tricks"])
+@pytest.mark.parametrize("name", ["coroutines-dense", "cxx", "fibers", "tail-calls", "tricks"])
 def test_false_trace(pt2db, cases, rng, name):
     """Bits that are turned over lead the decoder astray, and so give the stack rules what no program does."""
     case = cases(name).copy_to(pt2db.scratch)
     data = case.data
     for start, end in segments(data):
-        for at in (rng.randrange(start, end) for _ in range(20)):
+        for at in (rng.randrange(start, end) for _ in range(1 + (end - start) // 400)):
             if data[at] > 8 and not data[at] & 1:
                 data = overwritten(data, at, bytes([data[at] ^ 2]))
     case.input_files()[0].write_bytes(data)

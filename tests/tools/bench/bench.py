@@ -1,6 +1,7 @@
 """What a section measures with.  A job is a function that does something once and returns a Run."""
 
 import os
+import re
 import sqlite3
 import statistics
 import time
@@ -9,6 +10,7 @@ from contextlib import closing
 
 from tests.generators.case import Case
 from tests.generators.cases import get_case
+from tests.generators.shapes.cases import SHAPES, get_shape
 from tests.tools.runners.perf import ADDRESS_SPACE, perf_command, perf_environment
 from tests.tools.runners.process import run
 from tests.tools.runners.program import environment
@@ -32,6 +34,11 @@ def megabytes(size):
 
 def ratio(result, other):
     return f"{result.seconds / other.seconds:.2f}"
+
+
+def serial_share(result):
+    """Of a conversion with --timings."""
+    return re.search(r"serial .*?([\d.]+%)", result.log)[1]
 
 
 def branch_count(case):
@@ -75,6 +82,9 @@ class Bench:
     def case(self, name):
         given = self.options.cases and self.options.cases / name
         return Case(given) if given and given.is_dir() else get_case(self.options.build / "cases", name)
+
+    def shape(self, name):
+        return get_shape(self.options.build / "cases", name, SHAPES[name].size)
 
     def conversion(self, case, *args, output=None, under=(), program=None):
         """A job.  Unless told otherwise it leaves its database at `self.output`."""

@@ -1,15 +1,14 @@
 """One core and two, and the share of the work that only one core can do (pt2db --timings)"""
 
-import re
-
 from tests.generators.cases import BENCHMARKS
-from ..bench import milliseconds, ratio
+from ..bench import milliseconds, ratio, serial_share
 
 ORDER = 30
 
 
 def run(bench):
-    for case in map(bench.case, BENCHMARKS):
-        one, two = bench.compare(*(bench.conversion(case, jobs, "--timings") for jobs in ("-j1", "-j2")))
-        yield {"case": case.name, "-j1": milliseconds(one), "-j2": milliseconds(two), "times as fast": ratio(one, two),
-               "serial share": re.search(r"serial .*?([\d.]+%)", two.log)[1]}
+    switches = bench.shape("switches")
+    for case, *args in [*([bench.case(name)] for name in BENCHMARKS), [switches], [switches, "--survey"]]:
+        one, two = bench.compare(*(bench.conversion(case, *args, jobs, "--timings") for jobs in ("-j1", "-j2")))
+        yield {"case": " ".join([case.name, *args]), "-j1": milliseconds(one), "-j2": milliseconds(two),
+               "times as fast": ratio(one, two), "serial share": serial_share(two)}
