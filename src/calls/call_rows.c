@@ -5,6 +5,9 @@
 /* A chunk is full at any of these: some hundred kB of rows or of items, or a few ms of work on sums. */
 enum { CHUNK_FRAMES = 20 << 10, CHUNK_ITEMS = 2 << 10, CHUNK_SUMS = 96 << 10 };
 
+/* A path that does not repeat in its piece will hardly do so in the chunk, and so takes a group's memory. */
+enum { WEIGHT_OF_RARE_SUM = 6 };
+
 /* An entry of a log: one frame that was on a thread's stack, or whole subtrees or sums that a piece made. */
 struct chunk_item {
     u64 parent_place;
@@ -150,7 +153,9 @@ bool call_rows_next_chunk(struct call_rows *rows, struct call_chunk *chunk)
                                         chunk->items.count < CHUNK_ITEMS &&
                                         (entry = log_walk_next(&rows->walk));) {
         add_item(rows, chunk, entry);
-        sums += entry->type == LOG_SUMS ? entry->count : 0;
+        if (entry->type == LOG_SUMS)
+            sums +=
+                entry->count * (rows->store.pieces[entry->piece].sums.has_repeats ? 1 : WEIGHT_OF_RARE_SUM);
     }
     chunk->first_place = passed + 1;
     chunk->place_count = rows->walk.passed - passed;

@@ -23,9 +23,10 @@ struct packed_sums packed_sums_write(const struct frame_sums *sums, u64 base_ns,
     u32 count = sums->tree_start; /* the last tree is empty */
     if (!count)
         return (struct packed_sums){0};
-    u64 values[SUM_FIELD_COUNT], largest[SUM_FIELD_COUNT] = {0};
+    u64 values[SUM_FIELD_COUNT], largest[SUM_FIELD_COUNT] = {0}, calls = 0;
     for (u32 index = 0; index < count; index++) {
         fields_of(sums, index, base_ns, values);
+        calls += values[SUM_CALLS];
 #pragma GCC unroll 16
         for (size_t field = 0; field < SUM_FIELD_COUNT; field++)
             largest[field] |= values[field];
@@ -39,5 +40,5 @@ struct packed_sums packed_sums_write(const struct frame_sums *sums, u64 base_ns,
         pack_record(&records, values, SUM_FIELD_COUNT, bytes);
     }
     records.offset = spill_append(spill, buffer->items, size);
-    return (struct packed_sums){records, base_ns};
+    return (struct packed_sums){records, base_ns, calls / 2 >= count};
 }

@@ -23,6 +23,7 @@ enum sum_field {
 struct packed_sums {
     struct packed_records records;
     u64 base_ns;
+    bool has_repeats; /* its call paths have two calls or more, on average */
 };
 
 /* No call is earlier than `base_ns`. */
