@@ -212,3 +212,9 @@ void file_copy(u8 *to, const u8 *bytes, size_t size)
     memcpy(to, bytes, size);
     file_release(bytes, size);
 }
+
+void file_expect(const u8 *bytes, size_t size)
+{
+    size_t lead = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((void *)((uintptr_t)bytes - lead), lead + size, MADV_WILLNEED); /* only advice */
+}

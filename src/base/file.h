@@ -41,3 +41,6 @@ void file_release(const u8 *bytes, size_t size);
 
 /* As memcpy() and then file_release(), but without the cost of the second, which interrupts every thread. */
 void file_copy(u8 *to, const u8 *bytes, size_t size);
+
+/* Has just these mapped bytes read from the disk, if they are not in memory. */
+void file_expect(const u8 *bytes, size_t size);

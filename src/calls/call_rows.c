@@ -166,10 +166,21 @@ bool call_rows_next_chunk(struct call_rows *rows, struct call_chunk *chunk)
 
 /* ---- Finding the groups ---- */
 
-static const struct packed_records *records_of(const struct call_rows *rows, const struct log_entry *entry)
+struct byte_range {
+    u64 start, end;
+};
+
+/* Where the records of a LOG_PAIRED or LOG_SUMS are in the scratch file. Sums may end sooner. */
+static struct byte_range range_of(const struct call_rows *rows, const struct log_entry *entry)
 {
     const struct packed_piece *piece = &rows->store.pieces[entry->piece];
-    return entry->type == LOG_SUMS ? &piece->sums.records : &piece->frames.records;
+    const struct packed_records *frames = &piece->frames.records, *sums = &piece->sums.records;
+    if (entry->type == LOG_PAIRED)
+        return (struct byte_range){frames->offset + entry->first * frames->size,
+                                   frames->offset + (entry->first + entry->count) * frames->size};
+    return (struct byte_range){sums->offset + entry->first,
+                               sums->offset +
+                                   min_u64(entry->first + entry->count * sums->size, piece->sums.size)};
 }
 
 /*
@@ -179,25 +190,25 @@ static const struct packed_records *records_of(const struct call_rows *rows, con
 static size_t read_packed(const struct call_rows *rows, struct call_chunk *chunk, size_t index,
                           packing_buffer *bytes)
 {
-    enum { LARGEST_SKIP = 64 }; /* records between two items, which are read for nothing */
+    enum { LARGEST_SKIP = 1024 }; /* bytes between two items, which are read for nothing */
+    enum { SLACK = SUM_FIELD_COUNT * sizeof(u64) + PACKED_SLACK };
     const struct log_entry *first = &chunk->items.items[index].entry;
-    const struct packed_records *records = records_of(rows, first);
-    u64 end = first->first;
+    struct byte_range all = range_of(rows, first);
     for (; index < chunk->items.count; index++) {
         struct chunk_item *item = &chunk->items.items[index];
         if (item->entry.type != first->type)
             continue;
-        if (item->entry.piece != first->piece || item->entry.first - end > LARGEST_SKIP)
+        struct byte_range own = range_of(rows, &item->entry);
+        if (item->entry.piece != first->piece || own.start < all.start || own.start > all.end + LARGEST_SKIP)
             break;
-        item->bytes_at = bytes->count + (item->entry.first - first->first) * records->size;
-        end = item->entry.first + item->entry.count;
+        item->bytes_at = bytes->count + (own.start - all.start);
+        all.end = max_u64(all.end, own.end);
     }
-    size_t size = (end - first->first) * records->size;
-    VEC_RESERVE(bytes, size + PACKED_SLACK);
-    spill_read(rows->store.spill, records->offset + first->first * records->size, bytes->items + bytes->count,
-               size);
+    size_t size = all.end - all.start;
+    VEC_RESERVE(bytes, size + SLACK);
+    spill_read(rows->store.spill, all.start, bytes->items + bytes->count, size);
     bytes->count += size;
-    memset(bytes->items + bytes->count, 0, PACKED_SLACK);
+    memset(bytes->items + bytes->count, 0, SLACK);
     return index;
 }
 
@@ -246,18 +257,17 @@ static void group_sums(struct call_rows *rows, struct call_chunk *chunk, const s
     VEC_RESERVE(&chunk->sum_groups, item->entry.count + 1);
     u32 *group = chunk->sum_groups.items;
     *group++ = chunk_groups_find_parent(&chunk->groups, item->group, item->entry.comm_thread);
-    for (const u32 *end = group + item->entry.count; group < end; group++, bytes += unpacker.records.size) {
-        u32 function_and_kind = (u32)unpack_field(&unpacker, bytes, SUM_FUNCTION_AND_KIND);
-        u64 key = chunk_child_key(*(group - unpack_field(&unpacker, bytes, SUM_UP)), function_and_kind);
+    for (const u32 *end = group + item->entry.count; group < end; group++) {
+        struct unpacked_sum sum = unpack_sum(packed, &unpacker, &bytes);
+        u64 key = chunk_child_key(*(group - sum.up), sum.function_and_kind);
         const struct chunk_slot *slot = chunk_groups_slot(&chunk->groups, key);
         *group =
             slot->key ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key, item->time_ns);
-        struct call_totals totals = unpack_sum(&unpacker, bytes);
-        call_totals_add(&chunk->groups.groups.items[*group].totals, &totals);
-        if (wants_examples(rows, packed_function_index(function_and_kind)) && totals.calls)
-            examples_offer(&rows->examples, packed_function_index(function_and_kind),
-                           unpack_field(&unpacker, bytes, SUM_LAST_CALL) + packed->base_ns,
-                           unpack_field(&unpacker, bytes, SUM_LAST_ELAPSED), totals.calls);
+        call_totals_add(&chunk->groups.groups.items[*group].totals, &sum.totals);
+        u32 function = packed_function_index(sum.function_and_kind);
+        if (wants_examples(rows, function) && sum.totals.calls)
+            examples_offer(&rows->examples, function, sum.last_call_ns, sum.last_elapsed_ns,
+                           sum.totals.calls);
     }
     chunk->frames.items[chunk->frames.count++] = (struct chunk_frame){0};
 }

@@ -15,7 +15,7 @@ struct log_entry {
     enum {
         LOG_FRAME,
         LOG_PAIRED, /* whole subtrees: `count` of the packed frames of the piece `piece`, from `first` on */
-        LOG_SUMS,   /* likewise a tree of its packed sums */
+        LOG_SUMS,   /* likewise a tree of its packed sums, but `first` counts bytes */
         /*
          * A tree's roots (stack.h) are known only when it ends, and innermost first. They are logged then,
          * and the entry at the tree's start stands for those `count` entries from `first` on, in reverse.

@@ -5,7 +5,8 @@ static ALWAYS_INLINE void fields_of(const struct frame_sums *sums, u32 index, u6
 {
     const struct frame_sum *sum = &sums->sums[index];
     values[SUM_FUNCTION_AND_KIND] = (u32)sums->keys[index];
-    values[SUM_UP] = index - sum_key_parent(sums->keys[index]);
+    values[SUM_UP] =
+        2 * (u64)(index - sum_key_parent(sums->keys[index])) + ((sum->elapsed_ns | sum->tally.cycles) != 0);
     values[SUM_CALLS] = sum->calls;
     values[SUM_ELAPSED] = sum->elapsed_ns;
     values[SUM_CHILDREN] = sum->children_ns;
@@ -17,28 +18,45 @@ static ALWAYS_INLINE void fields_of(const struct frame_sums *sums, u32 index, u6
     values[SUM_LAST_ELAPSED] = sum->last_elapsed_ns;
 }
 
-struct packed_sums packed_sums_write(const struct frame_sums *sums, u64 base_ns, packing_buffer *buffer,
-                                     struct spill *spill)
+/* Gives all but the `size`, and the records' `offset`. */
+static struct packed_sums layout_for(const struct frame_sums *sums, u64 base_ns)
 {
-    u32 count = sums->tree_start; /* the last tree is empty */
-    if (!count)
-        return (struct packed_sums){0};
     u64 values[SUM_FIELD_COUNT], largest[SUM_FIELD_COUNT] = {0}, calls = 0;
-    for (u32 index = 0; index < count; index++) {
+    for (u32 index = 0; index < sums->end; index++) {
         fields_of(sums, index, base_ns, values);
         calls += values[SUM_CALLS];
 #pragma GCC unroll 16
         for (size_t field = 0; field < SUM_FIELD_COUNT; field++)
             largest[field] |= values[field];
     }
-    struct packed_records records = packed_records_for(largest, SUM_FIELD_COUNT);
-    size_t size = (size_t)count * records.size;
-    VEC_RESERVE(buffer, size + PACKED_SLACK);
+    return (struct packed_sums){.records = packed_records_for(largest, SUM_FIELD_COUNT),
+                                .base_ns = base_ns,
+                                .has_repeats = calls / 2 >= sums->end};
+}
+
+struct packed_sums packed_sums_write(const struct frame_sums *sums, struct paired_piece *piece,
+                                     packing_buffer *buffer, struct spill *spill)
+{
+    if (!sums->tree_start) /* the last tree is empty */
+        return (struct packed_sums){0};
+    struct packed_sums packed = layout_for(sums, piece->runs.items->time_ns);
+    const struct packed_records records = packed.records;
+    if ((u64)sums->end * records.size > UINT32_MAX)
+        mem_exhausted();
+    VEC_RESERVE(buffer, (size_t)sums->end * records.size + PACKED_SLACK);
     u8 *bytes = buffer->items;
-    for (u32 index = 0; index < count; index++, bytes += records.size) {
-        fields_of(sums, index, base_ns, values);
-        pack_record(&records, values, SUM_FIELD_COUNT, bytes);
+    VEC_EACH (step, &piece->steps) {
+        if (step->kind != STEP_SUMS)
+            continue;
+        u32 index = step->paired.first, end = index + step->paired.count;
+        step->paired.first = (u32)(bytes - buffer->items);
+        for (u64 values[SUM_FIELD_COUNT]; index < end; index++) {
+            fields_of(sums, index, packed.base_ns, values);
+            pack_record(&records, values, SUM_FIELD_COUNT, bytes);
+            bytes += packed_sum_size(&records, values[SUM_UP] & 1);
+        }
     }
-    records.offset = spill_append(spill, buffer->items, size);
-    return (struct packed_sums){records, base_ns, calls / 2 >= count};
+    packed.size = (u32)(bytes - buffer->items);
+    packed.records.offset = spill_append(spill, buffer->items, packed.size);
+    return packed;
 }

@@ -67,7 +67,7 @@ struct stack_step {
     struct tally tally;      /* of the piece, up to and including that sample; not for the first two kinds */
     union {
         struct {
-            u32 first, count; /* in the piece's `frames`, or its packed sums */
+            u32 first, count; /* in the piece's `frames`, or its sums; see packed_sums_write() */
             u64 elapsed_ns;   /* of the subtrees' roots */
         } paired;
         struct frame_head open;

@@ -5,6 +5,12 @@
 /* A reader drops the pages behind it this often, so that memory does not grow with the file. */
 enum { RELEASE_EVERY_BYTES = 4 << 20 };
 
+/*
+ * Left to itself, the kernel would read from the disk all the trace between the records. So after a long
+ * stretch of trace it is told that only a few pages are wanted.
+ */
+enum { LONG_PAYLOAD_BYTES = 64 << 10, BYTES_AFTER_PAYLOAD = 8 << 10 };
+
 struct record_reader {
     const char *source;
     struct cursor cursor;
@@ -69,6 +75,8 @@ static bool next_record(struct record_reader *reader, struct record *record)
     record->payload = cursor_bytes(cursor, record->payload_size);
     if (record->payload_size < promised)
         stop_reading(reader, SECTION_SHORT, offset);
+    if (record->payload_size >= LONG_PAYLOAD_BYTES)
+        file_expect(cursor->start + cursor->at, min_u64(cursor_left(cursor), BYTES_AFTER_PAYLOAD));
 
     if (offset - reader->released >= RELEASE_EVERY_BYTES) {
         file_release(cursor->start + reader->released, offset - reader->released);

@@ -75,10 +75,9 @@ static void pair_slot(struct piece_slot *slot, unsigned pairer, struct worker *w
     struct stitcher *stitcher = slot->stitcher;
     const struct setup *setup = &stitcher->setup;
     pairer_pair(&slot->era->pairers[pairer], &slot->paired, setup);
-    if (setup->is_survey && slot->paired.runs.count)
-        stitcher->packed[slot->piece->number].sums =
-            packed_sums_write(&slot->era->pairers[pairer].sums, slot->paired.runs.items->time_ns,
-                              &worker->packing, stitcher->spill);
+    if (setup->is_survey)
+        stitcher->packed[slot->piece->number].sums = packed_sums_write(
+            &slot->era->pairers[pairer].sums, &slot->paired, &worker->packing, stitcher->spill);
     slot->needs_paces =
         stitcher->finds_paces && paces_add_inner(&slot->era->pacers[pairer], &slot->paired, setup);
 }

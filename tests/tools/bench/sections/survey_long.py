@@ -45,7 +45,8 @@ def run(bench):
         warm, = bench.compare(lambda: measure(command, bench.output))
         cold, read = bytes_read_from_disk(lambda: measure(command, bench.output), folder / case.input)
         yield {"branches": f"{branches:,}", "recording": megabytes((folder / case.input).stat().st_size),
-               "time": f"{usage.seconds:.1f} s", "branches a second a core": f"{branches / usage.seconds / 2e6:.0f} M",
+               "time": f"{usage.seconds:.1f} s", "CPU": f"{usage.cpu_seconds:.1f} s",
+               "branches a second a core": f"{branches / usage.cpu_seconds / 1e6:.0f} M",
                "resident": megabytes(usage.resident), "database": megabytes(survey.stat().st_size),
                "most disk": megabytes(usage.disk), "zoom": milliseconds(warm), "zoom from disk": milliseconds(cold),
                "which reads": megabytes(read)}
