@@ -7,15 +7,18 @@ FROM _call_groups
 WHERE unstored > 0
 GROUP BY call_path_id, thread_id;
 
--- One row in a survey: its threshold, that in words, and its recording as a word for a shell.
+-- One row in a survey: its threshold, that in words, and its options and recording as words for a shell.
 CREATE VIEW _survey AS
 SELECT value AS threshold,
        CASE WHEN NOT (SELECT value FROM meta WHERE key = 'has_time') THEN printf('%,d instructions', value)
             WHEN value > 0 AND value % 1000000 = 0 THEN printf('%d ms', value / 1000000)
             WHEN value > 0 AND value % 1000 = 0 THEN printf('%d us', value / 1000)
             ELSE printf('%d ns', value) END AS duration,
-       (SELECT iif(value GLOB '*[^A-Za-z0-9_./+-]*', '''' || replace(value, '''', '''\''''') || '''', value)
-        FROM meta WHERE key = 'input_path' UNION ALL SELECT 'RECORDING') AS recording
+       (SELECT group_concat(iif(value GLOB '*[^A-Za-z0-9_./+=-]*', '''' || replace(value, '''', '''\''''') || '''', value), ' ')
+        FROM (SELECT value, CAST(substr(key, 8) AS INTEGER) AS place FROM meta WHERE key GLOB 'option_*'
+              UNION ALL
+              SELECT coalesce((SELECT value FROM meta WHERE key = 'input_path'), 'RECORDING'), 1 << 30
+              ORDER BY place LIMIT -1)) AS recording
 FROM meta
 WHERE key = 'survey_threshold';
 

@@ -29,7 +29,7 @@ _pt2db() {
         _pt2db_add -W 'time instructions branches' -- "$word"
         return
         ;;
-    -j | --jobs | -C | --cpu | -c | --comms | --pid | --tid | --time | --shard | --call | --min-ns)
+    -j | --jobs | -C | --cpu | -c | --comms | --pid | --tid | --time | --shard | --call | --min-ns | --function)
         return
         ;;
     esac
@@ -41,7 +41,7 @@ _pt2db() {
     elif [[ $COMP_CWORD == 3 && $command == query ]]; then
         _pt2db_add -W "$("$program" query --help 2>/dev/null | sed -n 's/ .*?$//p')" -- "$word"
     else
-        [[ $COMP_CWORD == 1 ]] && _pt2db_add -W 'query export info pack dump' -- "$word"
+        [[ $COMP_CWORD == 1 ]] && _pt2db_add -W 'zoom query export info pack dump' -- "$word"
         _pt2db_add -f -- "$word"
     fi
 }

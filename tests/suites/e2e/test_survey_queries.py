@@ -65,11 +65,11 @@ def test_summary(pt2db, whole, survey):
     assert int(got["calls"]) + int(got["unstored_calls"]) == int(wanted["calls"]) and "10 us or more" in got["stored"]
 
 
-def test_latency(pt2db, cases, whole, survey):
+def test_latency(pt2db, whole, survey):
     refused = ask(pt2db, survey, "latency", FUNCTION)
     assert refused.returncode == 1 and not refused.stdout and "lacks 1,997 of the 2,000" in refused.stderr
     words = shlex.split(re.search(r"pt2db (--survey.* all\.db)", refused.stderr)[1])
-    pt2db.output("--symfs", cases("needle").folder / "symfs", *words)
+    pt2db.output(*words)
     assert pt2db.output("query", "all.db", "latency", FUNCTION) == pt2db.output("query", whole.path, "latency", FUNCTION)
     assert ask(pt2db, survey, "latency", "function=main").rows == ask(pt2db, whole, "latency", "function=main").rows
 
