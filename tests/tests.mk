@@ -26,7 +26,7 @@ test-full: test
 test-slow: $(BUILD)/pt2db
 	$(PYTEST) --build=$(BUILD) tests/suites/slow
 
-test-kernel: $(BUILD)/pt2db
+test-kernel: programs
 	$(PYTEST) --build=$(BUILD) tests/suites/kernel
 
 unit: $(UNIT_TESTS)
