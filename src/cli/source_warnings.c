@@ -50,7 +50,7 @@ static void warn_with_suggestion(const char *option, const char *name, const sym
 {
     struct suggestion suggestion = {.typed = name};
     VEC_EACH (symbol, symbols)
-        if (!symbol_is_stub(*symbol))
+        if (*symbol && !symbol_is_stub(*symbol))
             consider_function(&suggestion, *symbol);
     struct error error;
     suggestion_refuse(&suggestion, what, hint, &error);

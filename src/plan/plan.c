@@ -125,11 +125,8 @@ static void cut_streams(struct planner *planner, struct pool *pool)
 void plan_make(struct plan *plan, struct setup *setup, struct pool *pool, size_t piece_size,
                problem_list *problems)
 {
-    struct planner planner = {.plan = plan,
-                              .setup = setup,
-                              .piece_size = getenv("PS") ? (size_t)atoi(getenv("PS")) << 10
-                                            : piece_size ? piece_size
-                                                         : USUAL_PIECE_SIZE};
+    struct planner planner = {
+        .plan = plan, .setup = setup, .piece_size = piece_size ? piece_size : USUAL_PIECE_SIZE};
     *plan = (struct plan){0};
     recording_aux_streams(setup->recording, &plan->stream_count);
     plan->streams = mem_alloc(plan->stream_count, sizeof *plan->streams);

@@ -84,7 +84,8 @@ class Whole:
                      for own, continues, first, *rest in self.db.rows(RESUMED) if own in new_id],
                     survey.rows(RESUMED), "resumed_calls")
         calls = sum(not row.continues_id for row in self.rows)
-        assert survey.value("SELECT total(calls) FROM unstored_calls") == calls - sum(not row.continues_id for row in wanted)
+        stored = sum(not row.continues_id for row in wanted)
+        assert survey.value("SELECT total(calls) FROM unstored_calls") == calls - stored
 
 
 SUBTREE = """SELECT t.tid, c.kind, c.depth, c.flags, c.call_time, c.return_time, c.self_time, c.off_cpu_time,

@@ -70,7 +70,8 @@ def test_latency(pt2db, whole, survey):
     assert refused.returncode == 1 and not refused.stdout and "lacks 1,997 of the 2,000" in refused.stderr
     words = shlex.split(re.search(r"pt2db (--survey.* all\.db)", refused.stderr)[1])
     pt2db.output(*words)
-    assert pt2db.output("query", "all.db", "latency", FUNCTION) == pt2db.output("query", whole.path, "latency", FUNCTION)
+    again, wanted = (pt2db.output("query", path, "latency", FUNCTION) for path in ("all.db", whole.path))
+    assert again == wanted
     assert ask(pt2db, survey, "latency", "function=main").rows == ask(pt2db, whole, "latency", "function=main").rows
 
 
@@ -89,7 +90,8 @@ def test_slowest_calls(pt2db, cases, whole):
 def test_short_ancestors_are_no_slowest_calls(pt2db, cases):
     """Those that are stored for the sake of a function within them are no fair choice."""
     whole = pt2db.convert(cases("cxx"), "--calls-only")
-    caller, callee = whole.rows("""SELECT p.symbol, c.symbol FROM calls_view AS c JOIN calls_view AS p ON p.id = c.parent_id
+    caller, callee = whole.rows("""SELECT p.symbol, c.symbol
+                                   FROM calls_view AS c JOIN calls_view AS p ON p.id = c.parent_id
         WHERE p.symbol IN (SELECT name FROM function_totals JOIN symbols ON id = symbol_id WHERE calls > 20)
         GROUP BY 1, 2 HAVING count(*) = 1 ORDER BY 1, 2 LIMIT 1""")[0]
     survey = pt2db.convert(cases("cxx"), "--survey=1s", "--function", callee)
@@ -125,7 +127,8 @@ def test_call_tree(pt2db, whole, survey):
 
 
 def test_stack_at(pt2db, whole, survey):
-    time = whole.value("SELECT call_time FROM calls WHERE return_time - call_time BETWEEN 2 AND 999 ORDER BY depth DESC "
+    time = whole.value("SELECT call_time FROM calls WHERE return_time - call_time BETWEEN 2 AND 999 "
+                       "ORDER BY depth DESC "
                        "LIMIT 1") + 1
     wanted, got = ask(pt2db, whole, "stack-at", f"time={time}"), ask(pt2db, survey, "stack-at", f"time={time}")
     assert without(got.rows, "id") == [row for row in without(wanted.rows, "id") if int(row["elapsed"]) >= 10_000]

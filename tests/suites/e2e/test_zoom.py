@@ -16,7 +16,8 @@ from .support import assert_same, branches
 from .surveys import ANCESTORS, assert_zooms, id_in_whole, whole_call_ids, zoom, zoomed_call
 
 CASES = """aux-sample bts coroutines cpu-timeless cpu-wide cxx cyc dlopen fibers fork-exec jit kernel-switch kernel-task
-    lost-aux missing-binary needle overflow snapshot-cpu tail-calls thread-tsc tricks unwind vm-guest-sideband""".split()
+    lost-aux missing-binary needle overflow snapshot-cpu tail-calls thread-tsc tricks unwind
+    vm-guest-sideband""".split()
 
 
 @pytest.fixture
@@ -67,7 +68,8 @@ def test_a_short_call_among_its_twins(pt2db, cases):
         WHERE return_time = call_time AND id > 0 GROUP BY 1, 2, 3 ORDER BY count(*) DESC LIMIT 1""")[0]
     name = whole.value("SELECT name FROM symbols WHERE id = (SELECT symbol_id FROM call_paths WHERE id = ?)", path)
     survey = pt2db.convert(case, "--survey", "--function", name)
-    twins = survey.column("SELECT id FROM calls WHERE (call_path_id, call_time, return_time, insn_count) = (?, ?, ?, ?) "
+    twins = survey.column("SELECT id FROM calls WHERE (call_path_id, call_time, return_time, insn_count) "
+                          "= (?, ?, ?, ?) "
                           "ORDER BY id", path, time, time, instructions)
     found = [zoomed_call(assert_zooms(pt2db, whole, survey, call)) for call in twins[:3]]
     assert len(found) == 3 and found[0] < found[1] < found[2]
@@ -77,7 +79,8 @@ def test_a_suspended_call(pt2db, cases):
     case = cases("coroutines")
     whole, survey = pt2db.convert(case, "--calls-only"), pt2db.convert(case, "--survey=1us")
     figures = "SELECT call_time, return_time, suspended_time, insn_count FROM logical_calls WHERE id = ?"
-    first, last = survey.rows("SELECT id, last_id FROM logical_calls WHERE id <> last_id AND flags = 0 AND NOT is_guess "
+    first, last = survey.rows("SELECT id, last_id FROM logical_calls WHERE id <> last_id AND flags = 0 "
+                              "AND NOT is_guess "
                               "ORDER BY return_time - call_time LIMIT 1")[0]
     detail = assert_zooms(pt2db, whole, survey, first)
     assert detail.rows(figures, zoomed_call(detail)) == survey.rows(figures, first)
@@ -144,7 +147,8 @@ def test_a_recording_that_has_moved(pt2db, own_case):
     wanted = branches(zoom(pt2db, survey, call))
     own_case.folder.rename(moved)
     assert_refused(pt2db, 1, "if it has moved, name it with --input", survey.path, call, "detail.db")
-    assert_refused(pt2db, 1, "--symfs tells where the code is", survey.path, call, "detail.db", "-i", moved / "perf.data")
+    assert_refused(pt2db, 1, "--symfs tells where the code is", survey.path, call, "detail.db",
+                   "-i", moved / "perf.data")
     assert_same(wanted, branches(zoom(pt2db, survey, call, "--input", moved / "perf.data", "--symfs", moved / "symfs")))
 
 

@@ -1,6 +1,6 @@
 /*
- * The PT decoder, with its table of strides against the ordinary walk; the search for overlap; and the scan for
- * guests. Input: settings, a world, the trace.
+ * The PT decoder, with its table of strides against the ordinary walk; the search for overlap; and the scan
+ * for guests. Input: settings, a world, the trace.
  */
 #include "world.h"
 
@@ -72,8 +72,8 @@ static void require_same(const struct trace_output *a, const struct trace_output
         REQUIRE(a->samples.items[i] == b->samples.items[i]);
     for (size_t i = 0; i < a->runs.count; i++) {
         const struct run *x = &a->runs.items[i], *y = &b->runs.items[i];
-        REQUIRE(x->time_ns == y->time_ns && x->cycles == y->cycles && x->first == y->first && x->owner == y->owner &&
-                x->state == y->state && x->hole == y->hole && x->extra == y->extra);
+        REQUIRE(x->time_ns == y->time_ns && x->cycles == y->cycles && x->first == y->first &&
+                x->owner == y->owner && x->state == y->state && x->hole == y->hole && x->extra == y->extra);
     }
     for (size_t i = 0; i < a->holes.count; i++) {
         const struct hole *x = &a->holes.items[i], *y = &b->holes.items[i];
@@ -83,8 +83,10 @@ static void require_same(const struct trace_output *a, const struct trace_output
         REQUIRE(a->details.items[i].sample == b->details.items[i].sample);
 }
 
-/* First with a table that takes no stride. Then with one that learns, and twice more with what it has learnt. */
-static void decode_both_ways(const struct pt_settings *settings, const struct piece_bytes *piece, struct world *world)
+/* First with a table that takes no stride. Then with one that learns, and twice more with what it has learnt.
+ */
+static void decode_both_ways(const struct pt_settings *settings, const struct piece_bytes *piece,
+                             struct world *world)
 {
     const struct locator at_first = world->locator;
     struct decoder_tools tools = {world->graph, &world->locator, &world->output, pt_cache_new()};
