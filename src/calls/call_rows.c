@@ -276,7 +276,7 @@ void call_rows_group(struct call_rows *rows, struct call_chunk *chunk)
 {
     chunk->frames.count = chunk->bytes.count = 0;
     VEC_RESERVE(&chunk->frames, chunk->place_count);
-    chunk_groups_clear(&chunk->groups);
+    chunk_groups_prepare(&chunk->groups);
     for (size_t i = 0, unread_frames = 0, unread_sums = 0; i < chunk->items.count; i++) {
         const struct chunk_item *item = &chunk->items.items[i];
         if (item->entry.type == LOG_PAIRED) {
@@ -369,7 +369,7 @@ void call_rows_each(struct call_rows *rows, struct call_chunk *chunk,
             visit(context, &row);
         }
     }
-    chunk_groups_count(&chunk->groups);
+    chunk_groups_finish(&chunk->groups);
 }
 
 const struct examples *call_rows_examples(const struct call_rows *rows)

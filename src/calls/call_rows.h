@@ -55,6 +55,7 @@ void call_rows_group(struct call_rows *rows, struct call_chunk *chunk);
 void call_rows_number(struct call_rows *rows, struct call_chunk *chunk);
 void call_rows_each(struct call_rows *rows, struct call_chunk *chunk,
                     void (*visit)(void *context, const struct call_row *row), void *context);
+/* The groups' totals are whole only once all chunks have been freed. */
 void call_chunk_free(struct call_chunk *chunk);
 
 /* After the last chunk. NULL unless it is a survey with timestamps. */

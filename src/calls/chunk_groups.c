@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FIRST_SLOTS = 1 << 10 };
+enum { FIRST_SLOTS = 1 << 10, MOST_KEPT_GROUPS = 10 << 10 };
 
 static void resize_slots(struct chunk_groups *groups, size_t count)
 {
@@ -18,17 +18,32 @@ static void resize_slots(struct chunk_groups *groups, size_t count)
     free(old);
 }
 
-void chunk_groups_clear(struct chunk_groups *groups)
+void chunk_groups_prepare(struct chunk_groups *groups)
 {
-    groups->groups.count = groups->new_groups.count = groups->used_slots = 0;
-    if (groups->slots)
-        memset(groups->slots, 0, groups->slot_count * sizeof *groups->slots);
-    else
+    groups->new_groups.count = 0;
+    if (!groups->slots)
         resize_slots(groups, FIRST_SLOTS);
+}
+
+static void hand_over_totals(const struct chunk_groups *groups)
+{
+    VEC_EACH (own, &groups->groups)
+        if (own->totals.calls || own->totals.resumed_rows)
+            call_group_count(own->group, &own->totals);
+}
+
+void chunk_groups_finish(struct chunk_groups *groups)
+{
+    if (groups->groups.count <= MOST_KEPT_GROUPS)
+        return;
+    hand_over_totals(groups);
+    groups->groups.count = groups->with_ids = groups->used_slots = 0;
+    memset(groups->slots, 0, groups->slot_count * sizeof *groups->slots);
 }
 
 void chunk_groups_free(struct chunk_groups *groups)
 {
+    hand_over_totals(groups);
     VEC_FREE(&groups->groups);
     VEC_FREE(&groups->new_groups);
     free(groups->slots);
@@ -84,15 +99,9 @@ void chunk_groups_number(const struct chunk_groups *groups, struct call_paths *p
 
 void chunk_groups_read_ids(struct chunk_groups *groups)
 {
-    VEC_EACH (own, &groups->groups) {
+    for (; groups->with_ids < groups->groups.count; groups->with_ids++) {
+        struct chunk_group *own = &groups->groups.items[groups->with_ids];
         own->id = own->group ? own->group->id : 0;
         own->first_call_ns = own->group ? own->group->first_call_ns : 0;
     }
-}
-
-void chunk_groups_count(const struct chunk_groups *groups)
-{
-    VEC_EACH (own, &groups->groups)
-        if (own->totals.calls || own->totals.resumed_rows)
-            call_group_count(own->group, &own->totals);
 }

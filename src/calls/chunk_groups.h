@@ -1,6 +1,6 @@
 /*
  * The groups of one chunk of frames (call_rows.h). A chunk has few, so it finds and sums them in a small
- * table of its own, which needs no lock.
+ * table of its own, which needs no lock. The next chunk has mostly the same, so a small table is kept for it.
  */
 #pragma once
 
@@ -25,9 +25,12 @@ struct chunk_groups {
     VEC(u32) new_groups; /* those of them that had no id, in order of first use */
     struct chunk_slot *slots;
     size_t slot_count, used_slots;
+    size_t with_ids; /* how many of `groups` have had theirs copied in */
 };
 
-void chunk_groups_clear(struct chunk_groups *groups);
+/* Before each chunk. */
+void chunk_groups_prepare(struct chunk_groups *groups);
+/* Only after this do the real groups have all the totals. */
 void chunk_groups_free(struct chunk_groups *groups);
 
 /* The functions that find a group give its index in `groups`. `call_ns` is that of the frame in hand. */
@@ -58,5 +61,5 @@ u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths
 void chunk_groups_number(const struct chunk_groups *groups, struct call_paths *paths);
 /* After that: copies in the ids. */
 void chunk_groups_read_ids(struct chunk_groups *groups);
-/* Adds the totals to the real groups. */
-void chunk_groups_count(const struct chunk_groups *groups);
+/* After the chunk's last frame. */
+void chunk_groups_finish(struct chunk_groups *groups);

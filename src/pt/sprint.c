@@ -203,7 +203,8 @@ static ALWAYS_INLINE bool read_tip(struct runner *runner, u64 *target)
     if ((*runner->at & 31) != PT_TIP_OPCODE || form - 1 >= PT_IP_SIGN_EXTENDED)
         return false;
     u64 kept = UINT64_MAX << 16 * form;
-    u64 high = form == PT_IP_SIGN_EXTENDED ? (u64)((i64)(payload << 16) >> 63) : *last_ip;
+    u64 sign = (u64)((i64)(payload << 16) >> 63);
+    u64 high = *last_ip ^ ((*last_ip ^ sign) & -(u64)(form == PT_IP_SIGN_EXTENDED)); /* spares a branch */
     *target = *last_ip = (high & kept) | (payload & ~kept);
     runner->at += 1 + 2 * form;
     return true;
