@@ -47,7 +47,7 @@ tree (part, id, level, began) AS (
 )
 SELECT c.id, c.call_time - began AS start, c.return_time - c.call_time AS elapsed, c.self_time AS self,
        c.off_cpu_time AS off_cpu, c.insn_count AS instructions,
-       iif(EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls), NULL, c.last_descendant_id - c.id) AS frames_below,
+       iif(EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls), NULL, c.last_descendant_id - c.id) AS frames_below,
        c.kind, level, printf('%*s', 2 * level, '') || s.name AS function,
        r.suspended_time - coalesce((SELECT suspended_time FROM resumed_calls WHERE id = r.continues_id), 0)
            AS suspended,

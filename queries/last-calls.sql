@@ -25,7 +25,7 @@ ends AS MATERIALIZED (
     SELECT thread_id, min(id) AS first_id, max(last_descendant_id) AS last_id, max(return_time) AS time
     FROM calls
     WHERE parent_id = 0 AND id > 0 AND (:tid IS NULL OR +thread_id IN (SELECT id FROM threads WHERE tid = :tid))
-      AND NOT EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls)
+      AND NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls)
     GROUP BY thread_id
 ),
 shown (id, end_time) AS (

@@ -27,7 +27,7 @@ times AS MATERIALIZED (
     FROM call_paths AS p
     CROSS JOIN logical_calls AS c ON c.call_path_id = p.id
     WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function) AND c.flags = 0
-      AND NOT EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls AS u CROSS JOIN call_paths ON id = u.call_path_id
+      AND NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls AS u CROSS JOIN call_paths ON id = u.call_path_id
                       WHERE symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function))
     GROUP BY 1
 ),

@@ -27,7 +27,7 @@
 WITH
 least (amount) AS MATERIALIZED (
     SELECT coalesce(max(threshold), 0)
-    FROM _survey
+    FROM survey
     WHERE EXISTS (SELECT 1 FROM unstored_calls AS u CROSS JOIN call_paths AS p ON p.id = u.call_path_id
                   WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function))
 ),

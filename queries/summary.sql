@@ -46,7 +46,7 @@ SELECT (SELECT value FROM meta WHERE key = 'command_line') AS command,
        (SELECT count(*) FROM context_switches WHERE id > 0) AS context_switches,
        (SELECT count(*) FROM ptwrite) AS markers,
        (SELECT value FROM meta WHERE key = 'stored_branches') || ' of the branches'
-           || coalesce((SELECT ', and calls of ' || duration || ' or more' FROM _survey), '')
+           || coalesce((SELECT ', and calls of ' || duration || ' or more' FROM survey), '')
            || iif((SELECT value FROM meta WHERE key = 'is_filtered'), ', in a part of the recording', '') AS stored,
        holes,
        CASE WHEN holes THEN 'incomplete (' || (SELECT group_concat(DISTINCT kind) FROM errors WHERE id > 0)
@@ -56,5 +56,5 @@ SELECT (SELECT value FROM meta WHERE key = 'command_line') AS command,
        iif(has_time, strftime('%Y-%m-%dT%H:%M:%fZ', (first_time + date_offset) / 1000000 / 1e3, 'unixepoch'), NULL)
            AS first_date,
        iif(has_time, (SELECT nullif(value, 0) FROM meta WHERE key = 'wall_clock_error_ns'), NULL) AS date_error,
-       (SELECT sum(calls) FROM _survey CROSS JOIN unstored_calls) AS unstored_calls
+       (SELECT sum(calls) FROM survey CROSS JOIN unstored_calls) AS unstored_calls
 FROM fact;

@@ -33,7 +33,7 @@ entry AS MATERIALIZED (
     FROM calls AS c
     JOIN call_paths AS p ON p.id = c.call_path_id
     WHERE c.id = coalesce((SELECT first_id FROM resumed_calls WHERE id = :call), :call)
-      AND NOT EXISTS (SELECT 1 FROM _survey CROSS JOIN unstored_calls)
+      AND NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls)
 ),
 subject_rows AS MATERIALIZED (
     SELECT id FROM entry UNION ALL SELECT id FROM resumed_calls WHERE first_id IN (SELECT id FROM entry)
@@ -54,7 +54,7 @@ others AS MATERIALIZED (
     WHERE c.id <> entry.id AND c.flags = 0
 ),
 chosen AS MATERIALIZED (
-    SELECT id FROM _typical_calls WHERE (SELECT value FROM meta WHERE key = 'zoomed_call_id') IN (SELECT id FROM entry)
+    SELECT id FROM typical_calls WHERE (SELECT value FROM meta WHERE key = 'zoomed_call_id') IN (SELECT id FROM entry)
 ),
 middle AS MATERIALIZED (
     SELECT id FROM chosen

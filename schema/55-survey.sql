@@ -8,7 +8,7 @@ WHERE unstored > 0
 GROUP BY call_path_id, thread_id;
 
 -- One row in a survey: its threshold, that in words, and its options and recording as words for a shell.
-CREATE VIEW _survey AS
+CREATE VIEW survey AS
 SELECT value AS threshold,
        CASE WHEN NOT (SELECT value FROM meta WHERE key = 'has_time') THEN printf('%,d instructions', value)
             WHEN value > 0 AND value % 1000000 = 0 THEN printf('%d ms', value / 1000000)
@@ -18,7 +18,7 @@ SELECT value AS threshold,
         FROM (SELECT value, CAST(substr(key, 8) AS INTEGER) AS place FROM meta WHERE key GLOB 'option_*'
               UNION ALL
               SELECT coalesce((SELECT value FROM meta WHERE key = 'input_path'), 'RECORDING'), 1 << 30
-              ORDER BY place LIMIT -1)) AS recording
+              ORDER BY place LIMIT -1)) AS arguments
 FROM meta
 WHERE key = 'survey_threshold';
 
@@ -39,7 +39,7 @@ CREATE TABLE _extents (
 );
 
 -- In a zoom, the calls that the survey has found typical of the zoomed one's function.
-CREATE TABLE _typical_calls (
+CREATE TABLE typical_calls (
     id INTEGER PRIMARY KEY,
     is_example INTEGER DEFAULT 0 -- they were chosen with the help of `_short_calls`
 );

@@ -3,8 +3,8 @@ SELECT printf('this survey has only calls of %s or more; convert the end whole a
               || 'detail.db', duration, :_database,
               iif(time, printf('--time %d.%09d,%d.%09d', (time - 100000) / 1000000000, (time - 100000) % 1000000000,
                                time / 1000000000, time % 1000000000), coalesce(id, 'CALL')))
-FROM _survey,
+FROM survey,
      (SELECT max(return_time) AS time, id FROM calls
-      WHERE EXISTS (SELECT 1 FROM _survey) AND parent_id = 0 AND id > 0
+      WHERE EXISTS (SELECT 1 FROM survey) AND parent_id = 0 AND id > 0
         AND (:tid IS NULL OR +thread_id IN (SELECT id FROM threads WHERE tid = :tid)))
 WHERE EXISTS (SELECT 1 FROM unstored_calls);

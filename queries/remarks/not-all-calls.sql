@@ -4,11 +4,11 @@ SELECT printf('this survey has only calls of %s or more, and lacks %,d of the %,
               || 'pt2db zoom %s --time START,STOP detail.db',
               duration, unstored, calls, :function, threshold,
               iif(:function GLOB '*[^A-Za-z0-9_:.]*', '''' || replace(:function, '''', '''\''''') || '''', :function),
-              recording, :_database)
+              arguments, :_database)
 FROM (SELECT *,
              (SELECT sum(u.calls) FROM unstored_calls AS u CROSS JOIN call_paths AS p ON p.id = u.call_path_id
               WHERE p.symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function)) AS unstored,
              (SELECT sum(calls) FROM function_totals
               WHERE symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function)) AS calls
-      FROM _survey)
+      FROM survey)
 WHERE unstored > 0;

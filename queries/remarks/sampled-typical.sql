@@ -2,4 +2,4 @@
 SELECT 'the typical calls were chosen among examples, since the survey lacks the short ones; with --function it '
        || 'would have them all'
 WHERE :call = (SELECT value FROM meta WHERE key = 'zoomed_call_id')
-  AND EXISTS (SELECT 1 FROM _typical_calls WHERE is_example);
+  AND EXISTS (SELECT 1 FROM typical_calls WHERE is_example);

@@ -3,5 +3,5 @@ SELECT printf('this survey has only calls of %s or more, so the innermost may be
               || '--time %d.%09d,%d.%09d detail.db', duration, :_database,
               max(:time - threshold, 0) / 1000000000, max(:time - threshold, 0) % 1000000000,
               (:time + threshold) / 1000000000, (:time + threshold) % 1000000000)
-FROM _survey
+FROM survey
 WHERE EXISTS (SELECT 1 FROM unstored_calls);

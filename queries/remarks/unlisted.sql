@@ -3,7 +3,7 @@ WITH
 paths AS (SELECT id FROM call_paths WHERE symbol_id IN (SELECT symbol_id FROM function_names WHERE name = :function)),
 lacking AS (
     SELECT total(calls) AS unstored, coalesce(max(threshold), 0) AS least, max(duration) AS duration
-    FROM _survey CROSS JOIN unstored_calls
+    FROM survey CROSS JOIN unstored_calls
     WHERE call_path_id IN paths
 ),
 counts AS (

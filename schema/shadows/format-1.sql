@@ -34,6 +34,6 @@ CREATE VIEW temp.inline_paths (call_path_id, symbol_id, host_symbol_id) AS SELEC
 
 CREATE VIEW temp.unstored_calls (call_path_id, thread_id, calls) AS SELECT 0, 0, 0 WHERE 0;
 
-CREATE VIEW temp._survey (threshold, duration, recording) AS SELECT 0, '', '' WHERE 0;
+CREATE VIEW temp.survey (threshold, duration, arguments) AS SELECT 0, '', '' WHERE 0;
 
-CREATE VIEW temp._typical_calls (id, is_example) AS SELECT 0, 0 WHERE 0;
+CREATE VIEW temp.typical_calls (id, is_example) AS SELECT 0, 0 WHERE 0;

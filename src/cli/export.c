@@ -179,7 +179,7 @@ static bool print(FILE *out, const struct request *request, const struct scope *
 {
     /* It is said first, since it may be why there is nothing to show. */
     return (!reads_short_calls(request, scope) ||
-            scope_each_row(scope, "SELECT duration FROM _survey WHERE EXISTS (SELECT 1 FROM unstored_calls)",
+            scope_each_row(scope, "SELECT duration FROM survey WHERE EXISTS (SELECT 1 FROM unstored_calls)",
                            say_what_survey_lacks, (void *)scope, error)) &&
            (request->format == FORMAT_PERFETTO ? print_timeline : print_flame)(out, request, scope, error);
 }

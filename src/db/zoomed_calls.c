@@ -64,10 +64,10 @@ void zoomed_calls_write(struct writer *writer, const sighting_list *sightings)
         }
     }
     VEC_SORT(&typical, compare_u64_at);
-    struct row_table table = row_table_open(writer, TABLE(_typical_calls));
+    struct row_table table = row_table_open(writer, TABLE(typical_calls));
     VEC_EACH (id, &typical)
         if (id == typical.items || *id != id[-1])
-            row_table_add(&table, *id, ROW(_typical_calls, .is_example = zoom->has_sampled_calls));
+            row_table_add(&table, *id, ROW(typical_calls, .is_example = zoom->has_sampled_calls));
     row_table_close(&table);
     VEC_FREE(&typical);
 }

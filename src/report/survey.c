@@ -32,7 +32,7 @@ bool survey_read_origin(sqlite3 *database, const char *path, struct survey_origi
                         struct error *error)
 {
     i64 is_survey;
-    if (!database_ask(database, "SELECT 1 FROM _survey", NULL, &is_survey))
+    if (!database_ask(database, "SELECT 1 FROM survey", NULL, &is_survey))
         return database_failed(database, error);
     if (!is_survey)
         return error_set(error, "%s: is no survey; make one with --survey, or convert a part with --time",

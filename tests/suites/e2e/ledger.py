@@ -30,7 +30,7 @@ def make_case(folder, cache, seed, compiler, config):
         output_of(*compiler.split(), "-O2", "-g", f"-fdebug-prefix-map={directory}={GUEST_DIR}", "-c", "ledger.cc",
                   "-o", "objects/ledger.o", cwd=directory)
         output_of("gcc", "objects/ledger.o", "-pthread", "-o", "ledger", cwd=directory)
-        record(cache.get("programs/capture", build_capture), directory, ["./ledger"],
+        record(cache.get("ledger/capture", build_capture), directory, ["./ledger"],
                softpt.Case("inlined functions", "ledger", stacks=False), Config(psb_period=0, **config), "ledger", seed,
                folder)
         shutil.copytree(directory / "objects", (folder / PROGRAM).with_name("objects"))

@@ -56,7 +56,7 @@ def test_typical_calls_of_a_plain_survey(pt2db, cases):
     whole, survey = pt2db.convert(case, "--calls-only"), pt2db.convert(case, "--survey")
     detail = zoom(pt2db, survey, slowest(survey, "handle_request"))
     times = whole.column("SELECT elapsed_time FROM calls_view WHERE symbol = 'handle_request' ORDER BY 1")
-    typical = detail.column("SELECT return_time - call_time FROM _typical_calls JOIN calls USING (id)")
+    typical = detail.column("SELECT return_time - call_time FROM typical_calls JOIN calls USING (id)")
     assert len(typical) > 1 and all(times[len(times) // 20] <= ns <= times[-len(times) // 20] for ns in typical)
     assert "chosen among examples" in pt2db.run("query", detail.path, "why-slow", f"call={zoomed_call(detail)}").stderr
 
