@@ -248,7 +248,7 @@ static ALWAYS_INLINE const struct sample_mark *follow_stops(struct pairing *pair
     if (is_survey)
         frame_sums_reserve(&pairer->sums, LONGEST_LEG + 1);
     else
-        VEC_RESERVE(&piece->frames, LONGEST_LEG);
+        VEC_RESERVE(&piece->frames, (size_t)(end - stop) + 1);
     const struct edge **samples = piece->decoded.output.samples.items;
     const struct open_frame *bottom = pairer->open.items;
     u64 threshold = pairing->setup->selection->survey.threshold;
