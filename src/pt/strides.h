@@ -98,8 +98,9 @@ static inline unsigned stride_key_lead(u64 key)
  */
 static ALWAYS_INLINE u64 strides_hash(u64 key, unsigned lead, u64 target)
 {
-    return key +
-           ((u64)lead * (0x9e3779b1 * sizeof(struct stride)) + target * (0x2545f491 * sizeof(struct stride)));
+    /* The top of the product, since targets in different mappings often differ only in high bits. */
+    u64 of_target = (target * 0x9e3779b97f4a7c15 >> 40) * sizeof(struct stride);
+    return key + ((u64)lead * (0x9e3779b1 * sizeof(struct stride)) + of_target);
 }
 
 static ALWAYS_INLINE struct stride *strides_home(struct stride *slots, size_t byte_mask, u64 hash)
