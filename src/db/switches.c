@@ -111,8 +111,7 @@ static void free_batch(void *item)
 {
     struct switch_batch *batch = item;
     VEC_FREE(&batch->switches);
-    if (batch->pages)
-        btree_batch_free(batch->pages);
+    btree_batch_free(batch->pages);
 }
 
 void write_switches(struct writer *writer)

@@ -162,12 +162,14 @@ static ALWAYS_INLINE bool begin_run(struct runner *runner, struct halt *halt, u6
 
 static ALWAYS_INLINE bool take_tnt(struct runner *runner, struct halt *halt, unsigned lead)
 {
-    const struct stride *stride;
-    if ((UNLIKELY(runner->decoder->runs.is_stale) && !begin_run(runner, halt, 0)) ||
-        ((UNLIKELY(!(stride = find(runner, lead))) || UNLIKELY(runner->top > HIGHEST_TOP)) &&
-         !stop(halt, !stride, 0))) {
+    if (UNLIKELY(runner->decoder->runs.is_stale) && !begin_run(runner, halt, 0)) {
         runner->key |= stride_key(NULL, lead);
         return false;
+    }
+    const struct stride *stride = find(runner, lead);
+    if (UNLIKELY(!stride) || UNLIKELY(runner->top > HIGHEST_TOP)) {
+        runner->key |= stride_key(NULL, lead);
+        return stop(halt, !stride, 0);
     }
     for (take(runner, stride); (lead = stride_key_lead(runner->key)); take(runner, stride)) {
         if (UNLIKELY(!(lead & STRIDE_RETURN)) || UNLIKELY(runner->top == runner->bottom) ||

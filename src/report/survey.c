@@ -68,13 +68,16 @@ static bool read_extents(sqlite3 *database, struct zoom *zoom, struct error *err
 
 /* ---- Calls ---- */
 
-/* The rows that take_call() reads, for the calls in `chosen (id, time, elapsed)`. An example has the id 0. */
+/*
+ * The rows that take_call() reads, for the calls in `chosen (id, time, elapsed)`. An example has the id 0.
+ * Only calls that take no time can have twins, which agree in all that tells calls apart.
+ */
 #define SOUGHT_CALLS                                                                                       \
     "SELECT chosen.id, m.pid, t.tid, chosen.time, iif(chosen.id, c.return_time - c.call_time, "            \
     "chosen.elapsed), "                                                                                    \
     "       c.insn_count, c.branch_count, chosen.time + chosen.elapsed, c.thread_id, "                     \
     "       (SELECT count(*) FROM call_paths AS p CROSS JOIN calls AS twin ON twin.call_path_id = p.id "   \
-    "        WHERE chosen.id AND (c.return_time - c.call_time < ?2 OR NOT c.call_time) "                   \
+    "        WHERE chosen.id AND (c.return_time - c.call_time < 1 OR NOT c.call_time) "                    \
     "          AND p.symbol_id = (SELECT symbol_id FROM call_paths WHERE id = c.call_path_id) "            \
     "          AND +twin.id < c.id AND (+twin.thread_id, twin.call_time, twin.return_time, "               \
     "twin.insn_count, "                                                                                    \
@@ -206,23 +209,22 @@ static bool aim_at_call(sqlite3 *database, const char *path, u64 call_id, struct
                         struct aiming *aiming, struct error *error)
 {
     struct zoom *zoom = aiming->zoom;
-    /* Only calls that take next to no time can agree in all that tells calls apart. */
-    i64 values[] = {(i64)call_id, 1};
+    i64 id = (i64)call_id;
     if (!read_extents(database, zoom, error) ||
-        !database_each_row(database, ZOOMED_CALL, values, 2, take_call, aiming, error))
+        !database_each_row(database, ZOOMED_CALL, &id, 1, take_call, aiming, error))
         return false;
     if (!zoom->calls.count)
         return error_set(error, "%s: has no call %" PRIu64 "; the query slowest-calls gives ids", path,
                          call_id);
-    values[0] = (i64)aiming->aims.items->id;
-    if (!survey_read_function(database, values[0], zoom, error))
+    id = (i64)aiming->aims.items->id;
+    if (!survey_read_function(database, id, zoom, error))
         return false;
     if (!database_meta(database, "has_time")) {
         selection->tids.count = 0;
         VEC_PUSH(&selection->tids, zoom->calls.items->thread.tid);
         return true;
     }
-    if (!database_each_row(database, TYPICAL_CALLS, values, 2, take_call, aiming, error))
+    if (!database_each_row(database, TYPICAL_CALLS, &id, 1, take_call, aiming, error))
         return false;
     set_windows(database, aiming, selection);
     return read_frames_for_calls(database, aiming, selection, error);
