@@ -39,10 +39,10 @@ def test_listing_and_help(pt2db, db):
     for path in QUERIES:
         comment, sql = re.split(r"\n(?!--)", path.read_text(), maxsplit=1)
         for remark in re.findall(r"[\w-]+", "".join(re.findall(r"^-- Remarks: (.*)", comment, re.M))):
-            sql += re.sub(r"--.*|'[^']*'", "", (path.parent / f"remarks/{remark}.sql").read_text())
+            sql += re.sub(r"--.*|'[^']*'|:_database\b", "", (path.parent / f"remarks/{remark}.sql").read_text())
         declared = re.findall(r"--   (\w+) \[(?!database)", comment.split("Columns:")[0])
-        assert set(declared) == set(re.findall(r":([a-z][a-z_]*)", sql)), path.name
-        assert not re.search(r"(?<!:)\b_[a-z]", sql), f"{path.name} reads storage"
+        assert set(declared) == set(re.findall(r":([a-z_]+)", sql)), path.name
+        assert not re.search(r"\b_[a-z]", sql), f"{path.name} reads storage"
 
 
 @pytest.mark.parametrize("words", [["out.db"], ["my runs/out.db"], ["out.db", "SELECT 1"]])
