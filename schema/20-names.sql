@@ -55,6 +55,8 @@ CREATE TABLE symbols (
     function_id INTEGER -- its own id; for a part such as foo.cold, its function's
 );
 
+CREATE INDEX _symbols_by_name ON symbols (name);
+
 -- Further names of a function: those of the indirect functions (IFUNCs), such as memcpy, that it implements.
 CREATE TABLE _symbol_aliases (
     symbol_id INTEGER,

@@ -43,6 +43,20 @@ CREATE TABLE _runs (
     id INTEGER PRIMARY KEY
 );
 
+CREATE INDEX _runs_by_time ON _runs (time);
+
+-- The places in a run, from 0 to 127. They are here for SQLite's planner, which would take the range of ids in a run for
+-- a 64th of the table, and so seldom go from runs to their rows. Through a column that is always 0, it believes what
+-- sqlite_stat1 says of that column's index (src/db/indexes.c).
+CREATE TABLE _places (
+    zero_for_samples INTEGER DEFAULT 0,
+    zero_for_calls INTEGER DEFAULT 0,
+    id INTEGER PRIMARY KEY
+);
+
+CREATE INDEX _places_for_samples ON _places (zero_for_samples);
+CREATE INDEX _places_for_calls ON _places (zero_for_calls);
+
 CREATE TABLE _samples (
     value INTEGER DEFAULT 0, -- 128 times the site's id, plus the sample's place in its run
     id INTEGER PRIMARY KEY
@@ -59,7 +73,9 @@ SELECT s.id AS id, b.evsel_id AS evsel_id, c.machine_id AS machine_id, c.thread_
        r.call_path_id AS call_path_id, b.insn_count AS insn_count,
        CASE s.id WHEN r.id THEN r.cycles ELSE 0 END AS cyc_count, b.branch_type | c.flags AS flags
 FROM _samples AS s
-JOIN _runs AS r ON r.id = s.id - (s.value & 127) AND s.id BETWEEN r.id AND r.id + r.more
+JOIN _runs AS r ON r.id = s.id - (s.value & 127)
+JOIN _places AS n ON n.id = s.value & 127 AND n.zero_for_samples = r.more - r.more AND n.id <= r.more
+                     AND s.id = r.id + n.id
 JOIN _contexts AS c ON c.id = r.context_id
 JOIN _sites AS b ON b.id = s.value >> 7;
 

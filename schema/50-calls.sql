@@ -22,7 +22,6 @@ CREATE TABLE _call_groups (
     parent_call_path_id INTEGER DEFAULT 0,
     kind INTEGER DEFAULT 0,
     depth INTEGER DEFAULT 0,
-    first_time INTEGER DEFAULT 0,
     calls INTEGER DEFAULT 0,
     branch_count INTEGER DEFAULT 0,
     insn_count INTEGER DEFAULT 0,
@@ -43,11 +42,20 @@ CREATE INDEX _call_groups_by_parent ON _call_groups (parent_id);
 CREATE INDEX _call_groups_by_path ON _call_groups (call_path_id);
 CREATE INDEX _call_groups_by_parent_path ON _call_groups (parent_call_path_id);
 
+-- Up to 128 consecutive frames that began at one time. The id is that of the first.
+CREATE TABLE _call_runs (
+    time INTEGER DEFAULT 0,
+    more INTEGER DEFAULT 0, -- frames after the first
+    id INTEGER PRIMARY KEY
+);
+
+CREATE INDEX _call_runs_by_time ON _call_runs (time);
+
 -- Columns that are mostly 0 come last. Row 0 stands as the parent of all roots.
 CREATE TABLE _calls (
     group_id INTEGER DEFAULT 0,
     call_id INTEGER DEFAULT 0,
-    time INTEGER DEFAULT 0, -- since the group's first_time
+    place INTEGER DEFAULT 0, -- in its run
     up INTEGER DEFAULT 0, -- its id less its parent's
     branch_count INTEGER DEFAULT 0,
     insn_count INTEGER DEFAULT 0,
@@ -64,6 +72,12 @@ CREATE TABLE _calls (
 
 CREATE INDEX _calls_by_group ON _calls (group_id);
 
+-- The rows of `calls` that last 1 us or more; without timestamps, 1,000 instructions.
+CREATE TABLE long_calls (
+    id INTEGER PRIMARY KEY,
+    length INTEGER DEFAULT 0
+);
+
 -- The rows of `calls` that continue a suspended call. The sums are from its entry to the end of this row.
 CREATE TABLE resumed_calls (
     id INTEGER PRIMARY KEY,
@@ -79,10 +93,10 @@ CREATE TABLE resumed_calls (
 );
 
 -- A frame's children are the rows of the groups below its own, within its subtree's range of ids. The join with the
--- parent says so, which lets the one index find them.
+-- parent says so, which lets the one index find them. The join with the run is stated both ways, as in `samples`.
 CREATE VIEW calls AS
 SELECT c.id AS id, g.thread_id AS thread_id, g.comm_id AS comm_id, g.call_path_id AS call_path_id,
-       g.first_time + c.time AS call_time, g.first_time + c.time + c.elapsed AS return_time,
+       t.time AS call_time, t.time + c.elapsed AS return_time,
        c.branch_count AS branch_count, c.call_id AS call_id, c.call_id + c.branch_count + c.others AS return_id,
        g.parent_call_path_id AS parent_call_path_id, c.flags + 4 * (g.kind = FRAME_KIND(jump)) AS flags, p.id AS parent_id,
        c.insn_count AS insn_count, c.cyc_count AS cyc_count,
@@ -92,6 +106,8 @@ SELECT c.id AS id, g.thread_id AS thread_id, g.comm_id AS comm_id, g.call_path_i
        CASE WHEN c.flags & 1 THEN coalesce((SELECT r.continues_id FROM resumed_calls AS r WHERE r.id = c.id), 0)
             ELSE 0 END AS continues_id
 FROM _calls AS c
+JOIN _call_runs AS t ON t.id = c.id - c.place
+JOIN _places AS n ON n.id = +c.place AND n.zero_for_calls = t.more - t.more AND n.id <= t.more AND c.id = t.id + n.id
 JOIN _call_groups AS g ON g.id = c.group_id
 JOIN _calls AS p ON p.id = c.id - c.up AND p.group_id = g.parent_id AND c.id BETWEEN p.id AND p.id + p.descendants;
 

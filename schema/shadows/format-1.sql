@@ -37,3 +37,8 @@ CREATE VIEW temp.unstored_calls (call_path_id, thread_id, calls) AS SELECT 0, 0,
 CREATE VIEW temp.survey (threshold, duration, arguments) AS SELECT 0, '', '' WHERE 0;
 
 CREATE VIEW temp.typical_calls (id, is_example) AS SELECT 0, 0 WHERE 0;
+
+-- What it has no table of is found by reading all.
+
+CREATE VIEW temp.long_calls AS
+SELECT id, iif(return_time, return_time - call_time, insn_count) AS length FROM main.calls WHERE length >= 1000;

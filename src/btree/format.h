@@ -15,6 +15,7 @@ enum {
     /* SQLite takes its file locks on the bytes at 1 GiB, so the page there holds nothing. */
     LOCK_BYTE_PAGE = (1 << 30) / BTREE_PAGE_SIZE + 1,
     PAGE_NUMBER_SIZE = 4,
+    OVERFLOW_CAPACITY = BTREE_PAGE_SIZE - PAGE_NUMBER_SIZE,
     LONGEST_VARINT = 9,
 };
 
@@ -35,6 +36,17 @@ struct page {
 static inline u64 page_number_after(u64 number, u64 count)
 {
     return number + count + (number < LOCK_BYTE_PAGE && number + count >= LOCK_BYTE_PAGE);
+}
+
+/* What a page keeps of a record. Of one over `most`, it is so much that the last overflow page is full, if
+ * that fits. */
+static inline size_t record_size_in_page(size_t size, size_t most)
+{
+    enum { LEAST = (BTREE_PAGE_SIZE - 12) * 32 / 255 - 23 };
+    if (size <= most)
+        return size;
+    size_t kept = LEAST + (size - LEAST) % OVERFLOW_CAPACITY;
+    return kept <= most ? kept : LEAST;
 }
 
 static inline void store_be16(u8 *at, u16 value)

@@ -10,7 +10,8 @@
 #include "base/pool.h"
 #include "btree/file.h"
 
-/* The index must exist and be empty. `first_rowid` is the table's lowest. For the main thread. */
+/* The index must exist and be empty. `first_rowid` is the table's lowest. It borrows the directory's name.
+ * Main thread. */
 struct btree_index *btree_index_open(struct btree_file *file, const char *name, i64 first_rowid,
                                      const char *scratch_directory);
 

@@ -8,15 +8,8 @@
 
 #include <assert.h>
 
-/*
- * How many bytes of a record its leaf keeps, and an overflow page takes. The file format fixes these
- * formulas.
- */
-enum {
-    MOST_IN_LEAF = BTREE_PAGE_SIZE - 35,
-    LEAST_IN_LEAF = (BTREE_PAGE_SIZE - 12) * 32 / 255 - 23,
-    OVERFLOW_CAPACITY = BTREE_PAGE_SIZE - PAGE_NUMBER_SIZE,
-};
+/* The most of a record that a table's leaf keeps. The file format fixes this formula. */
+enum { MOST_IN_LEAF = BTREE_PAGE_SIZE - 35 };
 
 /* Returns the end of a new cell, of which `body_size` bytes come after the rowid. */
 static inline u8 *claim_cell(struct btree_batch *batch, i64 rowid, size_t record_size, size_t body_size)
@@ -106,10 +99,7 @@ static void add_overflowing_row(struct btree_batch *batch, i64 rowid, const stru
     VEC_RESERVE(&batch->record, room);
     const u8 *bytes = prepend_record(batch->record.items + room, record);
 
-    /* The format's rule: keep so much in the leaf that the last overflow page is full, if that fits. */
-    size_t in_leaf = LEAST_IN_LEAF + (record->size - LEAST_IN_LEAF) % OVERFLOW_CAPACITY;
-    if (in_leaf > MOST_IN_LEAF)
-        in_leaf = LEAST_IN_LEAF;
+    size_t in_leaf = record_size_in_page(record->size, MOST_IN_LEAF);
     u8 *link = claim_cell(batch, rowid, record->size, in_leaf + PAGE_NUMBER_SIZE) - PAGE_NUMBER_SIZE;
     prepend_cell_head(memcpy(link - in_leaf, bytes, in_leaf), rowid, record->size);
 

@@ -48,14 +48,13 @@ struct call_group *call_paths_group(struct call_paths *paths, const struct call_
     return intern(&paths->group_set, key, NULL, NULL);
 }
 
-void call_paths_number(struct call_paths *paths, struct call_group *group, u64 first_call_ns)
+void call_paths_number(struct call_paths *paths, struct call_group *group)
 {
     if (group->id)
         return;
     const struct call_group_key *key = &group->key;
     VEC_PUSH(&paths->groups, group);
     group->id = (u32)paths->groups.count;
-    group->first_call_ns = first_call_ns;
     group->path =
         path_below(paths, key->parent ? key->parent->path : NULL,
                    graph_function_by_index(paths->graph, key->function), key->comm_thread->thread->machine);

@@ -42,7 +42,6 @@ struct call_group {
     struct call_path *path;
     _Atomic u32 id;               /* 0 until it is numbered */
     atomic_flag is_being_counted; /* a spin lock for `totals` */
-    u64 first_call_ns;
     struct call_totals totals;
     struct tally self; /* that of `totals`, less the children's; set by call_paths_finish() */
 };
@@ -66,7 +65,7 @@ u32 call_paths_of_chain(struct call_paths *paths, const struct function *const *
 
 /* A new group has no id or path until it is numbered, which its parent must have been. */
 struct call_group *call_paths_group(struct call_paths *paths, const struct call_group_key *key);
-void call_paths_number(struct call_paths *paths, struct call_group *group, u64 first_call_ns);
+void call_paths_number(struct call_paths *paths, struct call_group *group);
 
 /* Adds to its totals. */
 void call_group_count(struct call_group *group, const struct call_totals *more);

@@ -13,7 +13,6 @@ struct chunk_item {
     u64 parent_place;
     struct call_group *group; /* the frame's own, or else the parent's */
     struct log_entry entry;
-    u64 time_ns;     /* at which that group's frame began */
     size_t bytes_at; /* of the subtrees or sums, in the chunk's `bytes` or `sum_bytes` */
 };
 
@@ -30,7 +29,6 @@ struct chunk_parent {
 struct open_parent {
     u64 place, last_descendant;
     struct call_group *group;
-    u64 call_ns;
 };
 
 enum { RECENT_GROUPS = 256 };
@@ -134,14 +132,11 @@ static void add_item(struct call_rows *rows, struct call_chunk *chunk, const str
     item->parent_place = parent.place;
     item->entry = *entry;
     item->group = parent.group;
-    item->time_ns = parent.call_ns;
     if (is_single_frame(entry)) {
         const struct frame *frame = &entry->frame;
         item->group = group_of(rows, parent.group, entry);
-        item->time_ns = frame->call_ns;
         if (frame->descendants)
-            VEC_PUSH(&rows->parents,
-                     (struct open_parent){place, place + frame->descendants, item->group, frame->call_ns});
+            VEC_PUSH(&rows->parents, (struct open_parent){place, place + frame->descendants, item->group});
     }
 }
 
@@ -230,10 +225,7 @@ static void group_paired(const struct call_rows *rows, struct call_chunk *chunk,
             chunk_child_key(parent->group, (u32)unpack_field(&unpacker, bytes, PACKED_FUNCTION_AND_KIND));
         const struct chunk_slot *slot = chunk_groups_slot(&chunk->groups, key);
         u32 group =
-            LIKELY(slot->key)
-                ? slot->group
-                : chunk_groups_add_child(&chunk->groups, rows->paths, key,
-                                         unpack_field(&unpacker, bytes, PACKED_CALL_NS) + packed->base_ns);
+            LIKELY(slot->key) ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key);
         chunk->frames.items[chunk->frames.count++] =
             (struct chunk_frame){group, parent == chunk->parents.items ? 0 : index - parent->index};
         u32 descendants = (u32)unpack_field(&unpacker, bytes, PACKED_DESCENDANTS);
@@ -261,8 +253,7 @@ static void group_sums(struct call_rows *rows, struct call_chunk *chunk, const s
         struct unpacked_sum sum = unpack_sum(packed, &unpacker, &bytes);
         u64 key = chunk_child_key(*(group - sum.up), sum.function_and_kind);
         const struct chunk_slot *slot = chunk_groups_slot(&chunk->groups, key);
-        *group =
-            slot->key ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key, item->time_ns);
+        *group = slot->key ? slot->group : chunk_groups_add_child(&chunk->groups, rows->paths, key);
         call_totals_add(&chunk->groups.groups.items[*group].totals, &sum.totals);
         u32 function = packed_function_index(sum.function_and_kind);
         if (wants_examples(rows, function) && sum.totals.calls)
@@ -291,7 +282,7 @@ void call_rows_group(struct call_rows *rows, struct call_chunk *chunk)
             group_sums(rows, chunk, item);
         } else {
             chunk->frames.items[chunk->frames.count++] =
-                (struct chunk_frame){chunk_groups_find(&chunk->groups, item->group, item->time_ns), 0};
+                (struct chunk_frame){chunk_groups_find(&chunk->groups, item->group), 0};
         }
     }
 }
@@ -312,7 +303,6 @@ static inline struct chunk_group *place_row(struct call_chunk *chunk, u64 place,
     const struct frame *frame = &row->frame;
     row->group = own->group;
     row->group_id = own->id;
-    row->first_call_ns = own->first_call_ns;
     row->parent_id = found.parent_distance ? row->id - found.parent_distance : item_parent_id;
     call_totals_add(&own->totals, &(struct call_totals){.calls = !frame->resumption,
                                                         .resumed_rows = frame->resumption != 0,

@@ -20,9 +20,7 @@
 struct call_row {
     u64 id, parent_id; /* the second is 0 for an outermost frame */
     const struct call_group *group;
-    /* These two are the group's, from a copy that is nearer at hand. */
-    u32 group_id;
-    u64 first_call_ns;
+    u32 group_id;       /* from a copy that is nearer at hand than the group */
     struct frame frame; /* for its function and kind, see the group */
 };
 

@@ -57,7 +57,7 @@ static u32 add_slot(struct chunk_groups *groups, u64 key, u32 group)
     return group;
 }
 
-u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group, u64 call_ns)
+u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group)
 {
     u64 key = (uintptr_t)group | UINT64_C(1) << 63; /* which no child's key has */
     const struct chunk_slot *slot = chunk_groups_slot(groups, key);
@@ -66,9 +66,7 @@ u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group, u64
     u32 index = (u32)groups->groups.count;
     if (!group->id)
         VEC_PUSH(&groups->new_groups, index);
-    VEC_PUSH(&groups->groups, (struct chunk_group){.group = group,
-                                                   .comm_thread = group->key.comm_thread,
-                                                   .first_call_ns = call_ns});
+    VEC_PUSH(&groups->groups, (struct chunk_group){.group = group, .comm_thread = group->key.comm_thread});
     return add_slot(groups, key, index);
 }
 
@@ -76,25 +74,23 @@ u32 chunk_groups_find_parent(struct chunk_groups *groups, struct call_group *gro
                              const struct comm_thread *comm_thread)
 {
     if (group && group->key.comm_thread == comm_thread)
-        return chunk_groups_find(groups, group,
-                                 0); /* its own frame has come before, and has given the time */
+        return chunk_groups_find(groups, group);
     VEC_PUSH(&groups->groups, (struct chunk_group){.group = group, .comm_thread = comm_thread});
     return (u32)groups->groups.count - 1;
 }
 
-u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths, u64 key, u64 call_ns)
+u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths, u64 key)
 {
     const struct chunk_group *parent = &groups->groups.items[(key >> 32) - 1];
     struct call_group_key real = {parent->group, parent->comm_thread, packed_function_index((u32)key),
                                   packed_kind((u32)key)};
-    return add_slot(groups, key, chunk_groups_find(groups, call_paths_group(paths, &real), call_ns));
+    return add_slot(groups, key, chunk_groups_find(groups, call_paths_group(paths, &real)));
 }
 
 void chunk_groups_number(const struct chunk_groups *groups, struct call_paths *paths)
 {
     VEC_EACH (index, &groups->new_groups)
-        call_paths_number(paths, groups->groups.items[*index].group,
-                          groups->groups.items[*index].first_call_ns);
+        call_paths_number(paths, groups->groups.items[*index].group);
 }
 
 void chunk_groups_read_ids(struct chunk_groups *groups)
@@ -102,6 +98,5 @@ void chunk_groups_read_ids(struct chunk_groups *groups)
     for (; groups->with_ids < groups->groups.count; groups->with_ids++) {
         struct chunk_group *own = &groups->groups.items[groups->with_ids];
         own->id = own->group ? own->group->id : 0;
-        own->first_call_ns = own->group ? own->group->first_call_ns : 0;
     }
 }

@@ -10,7 +10,6 @@ struct chunk_group {
     struct call_group *group;
     const struct comm_thread *comm_thread; /* of its children here */
     u32 id;
-    u64 first_call_ns;
     struct call_totals totals;
 };
 
@@ -33,9 +32,9 @@ void chunk_groups_prepare(struct chunk_groups *groups);
 /* Only after this do the real groups have all the totals. */
 void chunk_groups_free(struct chunk_groups *groups);
 
-/* The functions that find a group give its index in `groups`. `call_ns` is that of the frame in hand. */
+/* The functions that find a group give its index in `groups`. */
 
-u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group, u64 call_ns);
+u32 chunk_groups_find(struct chunk_groups *groups, struct call_group *group);
 /* The same as a parent of frames of `comm_thread`, which after an exec need not be its own. It may be NULL.
  */
 u32 chunk_groups_find_parent(struct chunk_groups *groups, struct call_group *group,
@@ -55,7 +54,7 @@ static inline struct chunk_slot *chunk_groups_slot(const struct chunk_groups *gr
 }
 
 /* For a child's key whose slot is free. */
-u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths, u64 key, u64 call_ns);
+u32 chunk_groups_add_child(struct chunk_groups *groups, struct call_paths *paths, u64 key);
 
 /* On the main thread, and for chunks in order. */
 void chunk_groups_number(const struct chunk_groups *groups, struct call_paths *paths);

@@ -1,7 +1,9 @@
 /* Writes the tables of things with names: all that have been given an id, and a row 0 for "unknown". */
 #include "db/stages.h"
-#include "image/demangle.h"
 
+#include "base/text.h"
+#include "btree/text_index.h"
+#include "image/demangle.h"
 #include "perfdata/event.h"
 #include "perfdata/recording.h"
 
@@ -104,47 +106,51 @@ static void write_images(struct writer *writer)
     row_table_close(&table);
 }
 
-/* Demangling is slow, so it is done on all cores; and in rounds, so that few names are in memory at once. */
-enum { SYMBOLS_AT_A_TIME = 256, SYMBOLS_IN_A_ROUND = 64 * SYMBOLS_AT_A_TIME };
+/* Demangling is slow, so it is done on all cores. */
+enum { SYMBOLS_AT_A_TIME = 256 };
 
 struct demangling {
-    struct symbol *const *symbols;
-    size_t count;
-    char **names;
+    const struct ids *ids;
+    const char **names; /* by id. Each is the symbol's own, or else to be freed. */
 };
 
 static void demangle_some(void *context, size_t index)
 {
     const struct demangling *work = context;
-    for (size_t i = index * SYMBOLS_AT_A_TIME; i < min_u64(work->count, (index + 1) * SYMBOLS_AT_A_TIME); i++)
-        work->names[i] = symbol_demangle(work->symbols[i]->name);
-}
-
-static void add_symbol(struct row_table *table, const struct symbol *symbol, const char *readable_name)
-{
-    const struct ids *ids = table->writer->ids;
-    row_table_add(table, table->count,
-                  ROW(symbols, .dso_id = ids_of_image(ids, symbol->image), .sym_start = symbol->start,
-                      .sym_end = symbol->end, .binding = symbol->binding,
-                      .name = readable_name ? readable_name : symbol->name, .raw_name = symbol->name,
-                      .function_id = ids_of_symbol(ids, symbol->function)));
+    size_t end = min_u64(work->ids->symbols.count, (index + 1) * SYMBOLS_AT_A_TIME);
+    for (size_t i = index * SYMBOLS_AT_A_TIME; i < end; i++) {
+        const char *raw = work->ids->symbols.items[i]->name;
+        char *readable = symbol_demangle(raw);
+        const char *name = readable ? readable : raw;
+        char *repaired = text_repair(name, strlen(name)); /* here already, since the index must agree */
+        work->names[i + 1] = repaired ? repaired : name;
+        if (repaired)
+            free(readable);
+    }
 }
 
 static void write_symbols(struct writer *writer)
 {
+    static const char index[] = "_symbols_by_name";
     const struct ids *ids = writer->ids;
+    size_t count = ids->symbols.count + 1;
+    const char **names = mem_alloc(count, sizeof *names);
+    names[0] = unknown;
+    pool_for_each(writer->conversion->pool, count / SYMBOLS_AT_A_TIME + 1, demangle_some,
+                  &(struct demangling){ids, names});
+    writer_note_size(writer, TABLE(symbols), index, count,
+                     btree_text_index_write(writer->file, index, names, count));
+
     struct row_table table = row_table_open(writer, TABLE(symbols));
-    char **names = mem_alloc(SYMBOLS_IN_A_ROUND, sizeof *names);
     row_table_add(&table, 0, ROW(symbols, .name = unknown, .raw_name = unknown));
-    for (size_t first = 0; first < ids->symbols.count; first += SYMBOLS_IN_A_ROUND) {
-        struct demangling work = {ids->symbols.items + first,
-                                  min_u64(ids->symbols.count - first, SYMBOLS_IN_A_ROUND), names};
-        pool_for_each(writer->conversion->pool, (work.count - 1) / SYMBOLS_AT_A_TIME + 1, demangle_some,
-                      &work);
-        for (size_t i = 0; i < work.count; i++) {
-            add_symbol(&table, work.symbols[i], names[i]);
-            free(names[i]);
-        }
+    for (size_t id = 1; id < count; id++) {
+        const struct symbol *symbol = ids->symbols.items[id - 1];
+        row_table_add(&table, id,
+                      ROW(symbols, .dso_id = ids_of_image(ids, symbol->image), .sym_start = symbol->start,
+                          .sym_end = symbol->end, .binding = symbol->binding, .name = names[id],
+                          .raw_name = symbol->name, .function_id = ids_of_symbol(ids, symbol->function)));
+        if (names[id] != symbol->name)
+            free((char *)names[id]);
     }
     free(names);
     row_table_close(&table);

@@ -6,27 +6,20 @@
 
 #include <assert.h>
 
-/* The views in schema/ undo both of these. */
-enum {
-    RUN_BITS = 7, /* a row of `_samples` is its site's id, and below that its place in its row of `_runs` */
-    LONGEST_RUN = 1 << RUN_BITS,
-    MANY_PER_SAMPLE_BITS =
-        10, /* likewise a sample's id and a number, as the id of a register or last branch */
-};
+/*
+ * The views in schema/ undo these. A row of `_samples` is its site's id, and in RUN_BITS below that its place
+ * in its row of `_runs`. The id of a register or last branch is likewise its sample's id and a number.
+ */
+enum { MANY_PER_SAMPLE_BITS = 10 };
 
 /* For the estimate: what is written once the trace is merged. */
 enum {
-    BYTES_PER_FRAME = 48,  /* its row and its index entry; the scratch file is gone before those are sorted */
-    BYTES_PER_SITE = 150,  /* its row, and its share of names and instructions */
-    BYTES_PER_RECORD = 25, /* of side-band: the row of a context switch */
+    BYTES_PER_FRAME = 48, /* its row and its index entry; the scratch file is gone before those are sorted */
+    BYTES_PER_RUN = 32,   /* its entry in the index on time, and in that one's scratch file */
+    BYTES_PER_CALL_RUN = 60, /* the same with its row; there are no more of these than of runs or frames */
+    BYTES_PER_SITE = 150,    /* its row, and its share of names and instructions */
+    BYTES_PER_RECORD = 25,   /* of side-band: the row of a context switch */
 };
-
-/*
- * SQLite takes any range of ids to hold a 64th of a table. With about that many runs, it finds that reading
- * the samples run by run costs what reading them in order does. So it goes by runs where a filter is on
- * those, and in order for ORDER BY id. With the true number it would never go by runs.
- */
-enum { RUNS_FOR_THE_PLANNER = 72 };
 
 /* The tables that are filled here: one for each kind of detail, and three more. */
 enum { SAMPLES = DETAIL_KIND_COUNT, RUNS, ERRORS, TABLE_COUNT };
@@ -53,6 +46,7 @@ struct sample_writer {
     struct instructions *instructions;
     struct btree_table *tables[TABLE_COUNT];
     u64 rows[TABLE_COUNT];
+    struct btree_time_index *runs_by_time;
     u64 batch_count, error_count;
 };
 
@@ -62,6 +56,7 @@ struct sample_item {
     bool is_first;
     u64 first_error_id;
     VEC(u32) values; /* of `_samples` */
+    btree_entry_list run_times;
     struct btree_batch *pages[TABLE_COUNT];
     u64 rows[TABLE_COUNT];
 };
@@ -87,6 +82,7 @@ static ALWAYS_INLINE void add_run_row(struct sample_item *item, const struct mer
     struct row__runs fields = {
         .context_id = run->context_id, .time = run->time_ns, .more = count - 1, .cycles = cycles};
     struct row row = {TABLE(_runs), &fields};
+    VEC_PUSH(&item->run_times, (struct btree_entry){fields.time, (i64)id});
     if (LIKELY(!run->extra)) {
         row_add_sparse(pages_for(item, RUNS, 1), id, row, COLUMN(_runs, call_path_id));
         return;
@@ -222,6 +218,7 @@ static void encode(void *context, void *next, unsigned worker)
     const struct sample_writer *samples = context;
     struct sample_item *item = next;
     encode_samples(item);
+    btree_time_index_add(samples->runs_by_time, &item->run_times);
     VEC_EACH (detail, &item->batch.details)
         encode_detail(item, detail);
     for (size_t i = 0; i < item->batch.errors.count; i++)
@@ -230,23 +227,24 @@ static void encode(void *context, void *next, unsigned worker)
 }
 
 /* What the trace has taken so far is scaled up to its end. New code is soon rare, so that is not. */
-static u64 estimate_size(const struct writer *writer, struct stitch_progress done)
+static u64 estimate_size(const struct writer *writer, u64 runs, struct stitch_progress done)
 {
     enum { LEAST_TRACE_BYTES = 1 << 20 };
     if (!done.bytes_done || done.bytes_done < min_u64(done.bytes, LEAST_TRACE_BYTES))
         return 0;
-    u64 so_far = btree_file_size(writer->file) + done.scratch_bytes + done.frames * BYTES_PER_FRAME;
+    u64 so_far = btree_file_size(writer->file) + done.scratch_bytes + done.frames * BYTES_PER_FRAME +
+                 runs * BYTES_PER_RUN + min_u64(runs, done.frames) * BYTES_PER_CALL_RUN;
     return (u64)((double)so_far * (double)done.bytes / (double)done.bytes_done) +
            writer->ids->sites.edges.count * BYTES_PER_SITE +
            recording_sideband_count(writer->conversion->recording) * BYTES_PER_RECORD;
 }
 
-static void report_progress(const struct writer *writer)
+static void report_progress(const struct writer *writer, u64 runs)
 {
     const struct conversion *conversion = writer->conversion;
     struct stitch_progress done = stitcher_progress(writer->stitcher);
     struct conversion_progress progress = {done.bytes_done, done.bytes, done.samples,
-                                           estimate_size(writer, done)};
+                                           estimate_size(writer, runs, done)};
     if (conversion->on_progress)
         conversion->on_progress(conversion->context, &progress);
 }
@@ -262,7 +260,7 @@ static void place(void *context, void *next)
         item->rows[table] = 0;
     }
     stitcher_recycle(samples->writer->stitcher, &item->batch);
-    report_progress(samples->writer);
+    report_progress(samples->writer, samples->rows[RUNS]);
 }
 
 static void write_pages(void *context, void *next, unsigned worker)
@@ -279,6 +277,7 @@ static void free_item(void *next)
     struct sample_item *item = next;
     sample_batch_free(&item->batch);
     VEC_FREE(&item->values);
+    VEC_FREE(&item->run_times);
     for (size_t table = 0; table < TABLE_COUNT; table++)
         if (item->pages[table])
             btree_batch_free(item->pages[table]);
@@ -286,7 +285,9 @@ static void free_item(void *next)
 
 void write_samples(struct writer *writer, struct instructions *instructions)
 {
-    struct sample_writer samples = {.writer = writer, .instructions = instructions};
+    struct sample_writer samples = {.writer = writer,
+                                    .instructions = instructions,
+                                    .runs_by_time = writer_open_time_index(writer, SAMPLE_RUNS)};
     for (size_t table = 0; table < TABLE_COUNT; table++)
         samples.tables[table] = btree_table_open(writer->file, tables[table]->name);
     pipeline_run(writer->conversion->pool,
@@ -297,9 +298,10 @@ void write_samples(struct writer *writer, struct instructions *instructions)
                                     .free_item = free_item});
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         btree_table_close(samples.tables[table]);
-        writer_note_size(writer, tables[table], NULL,
-                         table == RUNS ? RUNS_FOR_THE_PLANNER : samples.rows[table], 0);
+        if (table != RUNS)
+            writer_note_size(writer, tables[table], NULL, samples.rows[table], 0);
     }
+    writer_write_time_index(writer, SAMPLE_RUNS, samples.runs_by_time, samples.rows[SAMPLES]);
     writer->result->samples = stitcher_progress(writer->stitcher).samples;
     writer->result->trace_bytes = stitcher_progress(writer->stitcher).bytes;
     writer->result->errors = samples.error_count;

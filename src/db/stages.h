@@ -14,6 +14,9 @@ void write_names(struct writer *writer);
 void write_errors(struct writer *writer);
 void write_meta(struct writer *writer);
 
-/* In survey.c. The first is a part of write_calls(), and `examples` may be NULL. */
+/* A part of write_calls(). */
+void write_frames(struct writer *writer);
+
+/* In survey.c. The first is a part of write_frames(), and `examples` may be NULL. */
 void write_examples(struct writer *writer, const struct examples *examples);
 void write_extents(struct writer *writer);

@@ -1,17 +1,11 @@
 #include "db/writer.h"
 
 #include "base/pipeline.h"
-#include "btree/index.h"
 
 #include <assert.h>
 
 /* Either is some hundred kB of pages, so that the part-full page at the end of each batch costs little. */
 enum { FULL_BATCH_SIZE = 256 << 10, IDS_OF_SLICE = 4096 };
-
-struct statistic {
-    const char *table, *index;
-    u64 rows, keys;
-};
 
 struct row_table row_table_open(struct writer *writer, const struct table *table)
 {
@@ -117,37 +111,4 @@ void writer_write_table(struct writer *writer, const struct table *table, size_t
                                     .free_item = free_slice});
     btree_table_close(sliced.table);
     writer_note_size(writer, table, NULL, sliced.rows, 0);
-}
-
-/* ---- Statistics and indexes ---- */
-
-void writer_note_size(struct writer *writer, const struct table *table, const char *index, u64 rows, u64 keys)
-{
-    VEC_PUSH(&writer->statistics, (struct statistic){table->name, index, rows, keys});
-}
-
-void writer_write_statistics(struct writer *writer)
-{
-    struct btree_table *table = btree_table_open(writer->file, "sqlite_stat1");
-    VEC_EACH (each, &writer->statistics) {
-        /* The planner takes a table that claims no rows for one that it knows nothing of. */
-        unsigned long long rows = max_u64(each->rows, 1), keys = max_u64(each->keys, 1);
-        char *text =
-            each->index ? mem_printf("%llu %llu", rows, (rows + keys - 1) / keys) : mem_printf("%llu", rows);
-        const struct btree_value row[] = {
-            btree_text(each->table), each->index ? btree_text(each->index) : btree_null(), btree_text(text)};
-        btree_table_add_row(table, each - writer->statistics.items + 1, row, COUNT_OF(row));
-        free(text);
-    }
-    btree_table_close(table);
-    VEC_FREE(&writer->statistics);
-}
-
-void writer_write_index(struct writer *writer, const struct table *table, const char *index, const u32 *keys,
-                        size_t count)
-{
-    struct btree_index *builder =
-        btree_index_open(writer->file, index, 0, writer->conversion->scratch_directory);
-    btree_index_add(builder, 0, keys, count);
-    writer_note_size(writer, table, index, count, btree_index_write(builder, writer->conversion->pool));
 }

@@ -5,9 +5,13 @@
 #pragma once
 
 #include "btree/table.h"
+#include "btree/time_index.h"
 #include "db/conversion.h"
 #include "db/tables.h"
 #include "stitch/stitcher.h"
+
+/* Of `_runs` and `_call_runs`. The views in schema/ have these numbers too. */
+enum { RUN_BITS = 7, LONGEST_RUN = 1 << RUN_BITS };
 
 struct writer {
     const struct conversion *conversion;
@@ -45,7 +49,15 @@ void writer_write_table(struct writer *writer, const struct table *table, size_t
 void writer_write_index(struct writer *writer, const struct table *table, const char *index, const u32 *keys,
                         size_t count);
 
+enum run_kind { SAMPLE_RUNS, CALL_RUNS };
+
+/* The index on the time of runs. `rows` is the number of samples or frames in them all. */
+struct btree_time_index *writer_open_time_index(struct writer *writer, enum run_kind kind);
+void writer_write_time_index(struct writer *writer, enum run_kind kind, struct btree_time_index *index,
+                             u64 rows);
+
 /* For sqlite_stat1. `index` is NULL for the table itself; else it must last, and has `keys` distinct keys. */
 void writer_note_size(struct writer *writer, const struct table *table, const char *index, u64 rows,
                       u64 keys);
+/* Also fills `_places`, which is there for the planner alone. */
 void writer_write_statistics(struct writer *writer);
