@@ -74,8 +74,8 @@ CREATE TABLE iflag (
     by_branch INTEGER DEFAULT 0
 );
 
--- A sample has many rows in the next two. Their ids are 1024 times the sample's plus a number, which spares them
--- an index.
+-- A sample has many rows in `_registers`, `_branch_stacks` and `_field_values`. Their ids are 1024 times the
+-- sample's plus a number, which spares them an index.
 
 CREATE TABLE _registers (
     id INTEGER PRIMARY KEY,
@@ -115,6 +115,46 @@ SELECT s.id AS sample_id, b.id & 1023 AS position, b.from_ip AS from_ip, b.to_ip
        b.mispredicted AS mispredicted, b.cycles AS cycles
 FROM _branch_stacks AS b
 JOIN _samples AS s ON s.id = b.id >> 10 AND b.id BETWEEN s.id << 10 AND (s.id << 10) + 1023;
+
+CREATE TABLE _field_names (
+    id INTEGER PRIMARY KEY,
+    tracepoint TEXT,
+    name TEXT
+);
+
+CREATE TABLE _field_values (
+    field_id INTEGER,
+    value,
+    id INTEGER PRIMARY KEY
+);
+
+CREATE VIEW tracepoint_fields AS
+SELECT s.id AS sample_id, n.tracepoint AS tracepoint, n.name AS field, v.value AS value
+FROM _field_values AS v
+JOIN _field_names AS n ON n.id = +v.field_id
+JOIN _samples AS s ON s.id = v.id >> 10 AND v.id BETWEEN s.id << 10 AND (s.id << 10) + 1023;
+
+-- Sums over ordinary and PEBS samples, for each call path that is, or begins, the call chain of some.
+CREATE TABLE sample_totals (
+    evsel_id INTEGER DEFAULT 0,
+    thread_id INTEGER DEFAULT 0,
+    comm_id INTEGER DEFAULT 0,
+    call_path_id INTEGER DEFAULT 0,
+    is_recursive INTEGER DEFAULT 0,
+    samples INTEGER DEFAULT 0,
+    period INTEGER DEFAULT 0,
+    self_samples INTEGER DEFAULT 0,
+    self_period INTEGER DEFAULT 0,
+    total_time INTEGER DEFAULT 0,
+    self_time INTEGER DEFAULT 0
+);
+
+-- The events of those, and the sums over all their samples.
+CREATE VIEW sampled_events AS
+SELECT evsel_id, name, sum(self_samples) AS samples, sum(self_period) AS period
+FROM sample_totals
+JOIN selected_events ON id = evsel_id
+GROUP BY evsel_id;
 
 -- What each guest's TSC had added to the host's. Only the low 56 bits can be told from a trace.
 CREATE TABLE tsc_offsets (

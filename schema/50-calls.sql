@@ -123,6 +123,12 @@ FROM _call_groups
 WHERE id <> 0
 GROUP BY call_path_id, parent_call_path_id, thread_id, comm_id, _call_groups.kind;
 
+-- Which system calls the frames of kind `syscall` on a call path were. A name is empty where one cannot be told.
+CREATE TABLE syscall_names (
+    call_path_id INTEGER,
+    name TEXT
+);
+
 -- A frame within another of the same function adds only to `calls`, `max_time` and the self columns.
 CREATE TABLE function_totals (
     symbol_id INTEGER PRIMARY KEY,

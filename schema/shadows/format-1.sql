@@ -38,6 +38,18 @@ CREATE VIEW temp.survey (threshold, duration, arguments) AS SELECT 0, '', '' WHE
 
 CREATE VIEW temp.typical_calls (id, is_example) AS SELECT 0, 0 WHERE 0;
 
+-- System calls have no names, and ordinary samples neither fields nor totals.
+
+CREATE VIEW temp.syscall_names (call_path_id, name) AS SELECT 0, '' WHERE 0;
+
+CREATE VIEW temp.tracepoint_fields (sample_id, tracepoint, field, value) AS SELECT 0, '', '', 0 WHERE 0;
+
+CREATE VIEW temp.sample_totals (evsel_id, thread_id, comm_id, call_path_id, is_recursive, samples, period, self_samples,
+                                self_period, total_time, self_time) AS
+SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 WHERE 0;
+
+CREATE VIEW temp.sampled_events (evsel_id, name, samples, period) AS SELECT 0, '', 0, 0 WHERE 0;
+
 -- What it has no table of is found by reading all.
 
 CREATE VIEW temp.long_calls AS

@@ -34,13 +34,13 @@ static struct call_path *path_below(struct call_paths *paths, struct call_path *
     return path;
 }
 
-u32 call_paths_of_chain(struct call_paths *paths, const struct function *const *chain, size_t count,
-                        struct machine *machine)
+const struct call_path *call_paths_of_chain(struct call_paths *paths, const struct function *const *chain,
+                                            size_t count, struct machine *machine)
 {
     struct call_path *path = NULL;
     while (count)
         path = path_below(paths, path, chain[--count], machine);
-    return path ? path->id : 0;
+    return path;
 }
 
 struct call_group *call_paths_group(struct call_paths *paths, const struct call_group_key *key)

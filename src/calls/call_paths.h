@@ -59,9 +59,9 @@ struct call_paths {
 void call_paths_init(struct call_paths *paths, struct graph *graph, struct ids *ids);
 void call_paths_free(struct call_paths *paths);
 
-/* The id of the path of a call chain, which is innermost first. */
-u32 call_paths_of_chain(struct call_paths *paths, const struct function *const *chain, size_t count,
-                        struct machine *machine);
+/* The path of a call chain, which is innermost first and not empty. */
+const struct call_path *call_paths_of_chain(struct call_paths *paths, const struct function *const *chain,
+                                            size_t count, struct machine *machine);
 
 /* A new group has no id or path until it is numbered, which its parent must have been. */
 struct call_group *call_paths_group(struct call_paths *paths, const struct call_group_key *key);

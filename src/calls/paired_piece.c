@@ -91,7 +91,7 @@ static struct paired_run paired_run_for(const struct decoded_piece *decoded, con
 static size_t steps_due(const struct paired_piece *piece, size_t due, size_t *next, u64 run)
 {
     for (; *next < piece->steps.count && piece->steps.items[*next].place.run <= run; ++*next)
-        if (piece->steps.items[*next].kind == STEP_SAMPLE || piece->steps.items[*next].kind == STEP_PAUSE)
+        if (piece->steps.items[*next].kind >= STEP_SAMPLE)
             due = *next + 1;
     return due;
 }

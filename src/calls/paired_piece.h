@@ -55,12 +55,13 @@ static inline enum frame_kind packed_kind(u32 function_and_kind)
 
 /* Something that the stitcher must do to a thread's stack. */
 struct stack_step {
-    enum {
-        STEP_PAIRED, /* add whole subtrees of paired frames to the innermost frame */
-        STEP_SUMS,   /* in a survey: the same for a tree of sums (frame_sums.h) */
-        STEP_OPEN,   /* begin a frame that pairing had begun, and that was still open at a later step */
-        STEP_SAMPLE, /* apply the rules to a branch that pairing left, or give a sample its call chain */
-        STEP_PAUSE,  /* only catch up with the last sample before another owner, a hole or the end */
+    enum {              /* those before STEP_SAMPLE only hand over frames, for the sake of a later step */
+           STEP_PAIRED, /* add whole subtrees of paired frames to the innermost frame */
+           STEP_SUMS,   /* in a survey: the same for a tree of sums (frame_sums.h) */
+           STEP_OPEN,   /* begin a frame that pairing had begun, and that was still open at a later step */
+           STEP_SAMPLE, /* apply the rules to a branch that pairing left, or give a sample its call chain */
+           STEP_PAUSE,  /* only catch up with the last sample before another owner, a hole or the end */
+           STEP_CHAIN,  /* catch up likewise, and give the stack to an ordinary sample (chain_marks.h) */
     } kind;
     struct sample_place place;
     const struct edge *edge; /* of that sample */
@@ -71,6 +72,7 @@ struct stack_step {
             u64 elapsed_ns;   /* of the subtrees' roots */
         } paired;
         struct frame_head open;
+        u64 recorded;   /* STEP_CHAIN: the index of that sample */
         u64 elapsed_ns; /* STEP_SAMPLE, with --inlines: since the thread's sample before, if the piece has
                            that */
     };

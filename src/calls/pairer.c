@@ -5,6 +5,7 @@ void pairer_free(struct pairer *pairer)
     VEC_FREE(&pairer->edge_counts);
     frame_sums_free(&pairer->sums);
     VEC_FREE(&pairer->open);
+    VEC_FREE(&pairer->chain_marks);
     bitset_free(&pairer->listed_runs);
 }
 

@@ -1,6 +1,7 @@
 /* What one thread keeps from piece to piece while it pairs (pairing.h). */
 #pragma once
 
+#include "calls/chain_marks.h"
 #include "calls/frame_sums.h"
 #include "calls/paired_piece.h"
 
@@ -60,6 +61,7 @@ struct pairer {
     /* These mean nothing between pieces. */
     VEC(struct open_frame) open; /* the first stands for the top of the thread's stack */
     struct bitset listed_runs;   /* those that the stitcher has to see */
+    chain_mark_list chain_marks;
 };
 
 void pairer_free(struct pairer *pairer);

@@ -311,6 +311,12 @@ static void pair_leg(struct pairing *pairing, u64 first, u64 end)
     move_to(pairing, last);
 }
 
+static void pair_legs(struct pairing *pairing, u64 first, u64 end)
+{
+    for (; first < end; first += LONGEST_LEG)
+        pair_leg(pairing, first, min_u64(first + LONGEST_LEG, end));
+}
+
 /* ---- Runs ---- */
 
 /* For the samples of the runs from `run` to before `end_run`, which are all selected and have one owner. */
@@ -322,8 +328,14 @@ static void pair_samples(struct pairing *pairing, u32 run, u32 end_run)
     pairing->run.index = run - 1;
     pairing->run_end = 0;
     reach_sample(pairing, first);
-    for (; first < end; first += LONGEST_LEG)
-        pair_leg(pairing, first, min_u64(first + LONGEST_LEG, end));
+    chain_mark_list *marks = &pairing->pairer->chain_marks;
+    chain_marks_find(marks, pairing->setup, &pairing->piece->decoded, run, end_run);
+    VEC_EACH (mark, marks) {
+        pair_legs(pairing, first, mark->sample);
+        first = mark->sample;
+        steps_note_chain(pairing, mark->recorded);
+    }
+    pair_legs(pairing, first, end);
     steps_pause(pairing);
 }
 

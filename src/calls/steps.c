@@ -126,9 +126,16 @@ void steps_take_sample(struct pairing *pairing, const struct edge *edge)
     if (edge->effect != EFFECT_NOT_A_BRANCH) {
         if (pairing->setup->follows_calls)
             take_branch(pairing, edge);
-    } else if (setup_wants_history(pairing->setup, edge)) {
+    } else if (pairing->piece->decoded.piece->stream && setup_wants_stack(pairing->setup, edge)) {
         add_step(pairing, (struct stack_step){.kind = STEP_SAMPLE});
     }
+}
+
+/* Where a step is needed anyway, the thread has paused, and the stitcher finds its stack as it was left. */
+void steps_note_chain(struct pairing *pairing, u64 recorded)
+{
+    if (!pairing->needs_step)
+        add_step(pairing, (struct stack_step){.kind = STEP_CHAIN, .recorded = recorded});
 }
 
 void steps_pause(struct pairing *pairing)

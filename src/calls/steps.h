@@ -36,5 +36,8 @@ static inline bool steps_want_next(const struct pairing *pairing)
 /* For the sample at `now`, which the plain rules have not settled. */
 void steps_take_sample(struct pairing *pairing, const struct edge *edge);
 
+/* The thread's stack as it is at `now` is that of the bare sample with this index. */
+void steps_note_chain(struct pairing *pairing, u64 recorded);
+
 /* Brings the thread's stack up to `now`, before something else may happen to it. */
 void steps_pause(struct pairing *pairing);

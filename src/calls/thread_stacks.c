@@ -149,7 +149,7 @@ bool thread_stacks_take(struct thread_stacks *stacks, struct thread_stack *threa
     struct stack *stack = &thread->stack;
     catch_up(stacks, thread, placed);
     /* Pairing takes it that there is a frame around its own, which is so unless all have just been ended. */
-    if (UNLIKELY(stack_is_empty(stack)) && step->kind != STEP_SAMPLE && step->kind != STEP_PAUSE)
+    if (UNLIKELY(stack_is_empty(stack)) && step->kind < STEP_SAMPLE)
         pick_up(stack, edge->function, edge->key.ip, placed->last_exec);
 
     if (step->kind == STEP_PAIRED) {
@@ -177,7 +177,8 @@ bool thread_stacks_take(struct thread_stacks *stacks, struct thread_stack *threa
         const struct function *function = graph_function_by_index(stacks->setup->graph, step->open.function);
         stack_push(stack, function, step->open.kind, edge->key.to_ip, 0)->head = step->open;
     }
-    note_activity(thread, placed);
+    if (step->kind != STEP_CHAIN)
+        note_activity(thread, placed);
     if (LIKELY(stack->frames.count + stack->tree.roots.count <= DEEPEST_STACK))
         return true;
     stack_end_all(stack);

@@ -124,11 +124,10 @@ bool arguments_number(const char *text, u64 least, u64 most, u64 *number, struct
 /* ---- --itrace ---- */
 
 enum {
-    /* The three defaults, and the longest call chain or branch stack, are perf's. */
+    /* The three defaults are perf's. */
     DEFAULT_PERIOD_NS = 100000,
     DEFAULT_CALL_CHAIN = 16,
     DEFAULT_BRANCH_STACK = 64,
-    LONGEST_CHAIN = 1024,
     QUICKEST = 2, /* qq */
 };
 
@@ -190,8 +189,8 @@ static bool take_chain_size(const char **at, char letter, u32 *size, struct erro
 {
     u64 number = letter == 'g' ? DEFAULT_CALL_CHAIN : DEFAULT_BRANCH_STACK;
     take_any_of(at, ITRACE_GAPS);
-    if (is_at_digit(*at) && (!take_number(at, LONGEST_CHAIN, &number) || !number))
-        return error_set(error, "the size of '%c' must be from 1 to %d", letter, LONGEST_CHAIN);
+    if (is_at_digit(*at) && (!take_number(at, LONGEST_HISTORY, &number) || !number))
+        return error_set(error, "the size of '%c' must be from 1 to %d", letter, LONGEST_HISTORY);
     *size = (u32)number;
     return true;
 }
@@ -205,6 +204,8 @@ static bool take_itrace_letter(const char **at, struct itrace_options *itrace, s
         return take_period(at, itrace, error);
     case 'g':
         return take_chain_size(at, letter, &itrace->call_chain_size, error);
+    case 'G': /* ordinary samples get the trace's whole stack unasked */
+        return take_chain_size(at, letter, &(u32){0}, error);
     case 'l':
         return take_chain_size(at, letter, &itrace->branch_stack_size, error);
     case 's':
@@ -221,7 +222,7 @@ static bool take_itrace_letter(const char **at, struct itrace_options *itrace, s
                error_set(error, "flags after 'e' are not supported: every error is stored");
     default:
         return events_of_letter(letter) ||
-               error_set(error, "'%c' is not supported; the letters are b c r x w p o I e i g l s q Z",
+               error_set(error, "'%c' is not supported; the letters are b c r x w p o I e i g G l s q Z",
                          letter);
     }
 }

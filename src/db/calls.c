@@ -1,4 +1,4 @@
-/* Writes the groups and call paths of the frames, and the totals of each function. */
+/* Writes the groups and call paths of the frames, and the totals of functions and of ordinary samples. */
 #include "db/stages.h"
 
 /* ---- Call paths and groups. Each row leaves its keys for the table's indexes. ---- */
@@ -121,6 +121,24 @@ static void write_function_totals(struct writer *writer, const struct call_paths
     free(functions);
 }
 
+static void write_sample_totals(struct writer *writer)
+{
+    struct row_table table = row_table_open(writer, TABLE(sample_totals));
+    VEC_EACH (each, &stitcher_sample_totals(writer->stitcher)->list) {
+        const struct sample_total *total = *each;
+        const struct sample_total_key *key = &total->key;
+        row_table_add(&table, table.count + 1,
+                      ROW(sample_totals,
+                          .evsel_id = ids_of_event(writer->ids, EVENT_FIRST_RECORDED + key->event->index),
+                          .thread_id = key->comm_thread->thread_id, .comm_id = key->comm_thread->comm_id,
+                          .call_path_id = key->path->id, .is_recursive = key->path->is_recursive,
+                          .samples = total->all.samples, .period = total->all.period,
+                          .total_time = total->all.time_ns, .self_samples = total->self.samples,
+                          .self_period = total->self.period, .self_time = total->self.time_ns));
+    }
+    row_table_close(&table);
+}
+
 void write_calls(struct writer *writer)
 {
     struct call_paths *paths = stitcher_call_paths(writer->stitcher);
@@ -129,4 +147,5 @@ void write_calls(struct writer *writer)
     write_paths(writer, paths);
     write_groups(writer, paths);
     write_function_totals(writer, paths);
+    write_sample_totals(writer);
 }

@@ -29,6 +29,7 @@ void convert(const struct conversion *conversion, struct conversion_result *resu
     struct inlined_totals *inlined = inlined_totals_begin(&writer);
     write_calls(&writer);
     instructions_write(instructions);
+    write_syscall_names(&writer);
     write_switches(&writer);
     write_sites(&writer);
     inlined_totals_write(inlined);

@@ -2,13 +2,15 @@
 #include "db/stages.h"
 
 #include "base/pipeline.h"
+#include "perfdata/event.h"
 #include "perfdata/sideband.h"
+#include "perfdata/tracepoint.h"
 
 #include <assert.h>
 
 /*
  * The views in schema/ undo these. A row of `_samples` is its site's id, and in RUN_BITS below that its place
- * in its row of `_runs`. The id of a register or last branch is likewise its sample's id and a number.
+ * in its row of `_runs`. The id of a register, last branch or field is likewise its sample's id and a number.
  */
 enum { MANY_PER_SAMPLE_BITS = 10 };
 
@@ -36,6 +38,7 @@ static const struct table *const tables[TABLE_COUNT] = {
     [DETAIL_IFLAG] = TABLE(iflag),
     [DETAIL_REGISTER_VALUE] = TABLE(_registers),
     [DETAIL_LAST_BRANCH] = TABLE(_branch_stacks),
+    [DETAIL_FIELD] = TABLE(_field_values),
     [SAMPLES] = TABLE(_samples),
     [RUNS] = TABLE(_runs),
     [ERRORS] = TABLE(_errors),
@@ -133,6 +136,22 @@ static void encode_cbr(struct sample_item *item, const struct detail *detail)
                 .percent = base ? (ratio * 100 + base / 2) / base : 0));
 }
 
+static u64 field_id_of(u64 event, u64 position)
+{
+    return event * MOST_TRACEPOINT_FIELDS + position;
+}
+
+static void encode_field(struct sample_item *item, const struct detail *detail)
+{
+    struct btree_value value = btree_integer(detail->field.number);
+    if (detail->field.bytes)
+        value = (struct btree_value){detail->field.is_text ? BTREE_TEXT : BTREE_BLOB, 0, detail->field.bytes,
+                                     detail->field.size};
+    add_row(item, DETAIL_FIELD, detail->sample << MANY_PER_SAMPLE_BITS | detail->field.position,
+            ROW(_field_values, .field_id = field_id_of(detail->field.event, detail->field.position),
+                .value = value));
+}
+
 static void encode_detail(struct sample_item *item, const struct detail *detail)
 {
     enum detail_kind kind = detail->kind;
@@ -186,6 +205,9 @@ static void encode_detail(struct sample_item *item, const struct detail *detail)
                 ROW(_branch_stacks, .from_ip = detail->last_branch.from_ip,
                     .to_ip = detail->last_branch.to_ip, .mispredicted = detail->last_branch.is_mispredicted,
                     .cycles = detail->last_branch.cycles));
+        break;
+    case DETAIL_FIELD:
+        encode_field(item, detail);
         break;
     case DETAIL_KIND_COUNT: /* with no default, the compiler tells of a kind that is missing here */
         break;
@@ -283,6 +305,20 @@ static void free_item(void *next)
             btree_batch_free(item->pages[table]);
 }
 
+static void write_field_names(struct writer *writer)
+{
+    const struct recording *recording = writer->conversion->recording;
+    struct row_table table = row_table_open(writer, TABLE(_field_names));
+    for (size_t index = 0; index < recording_event_count(recording); index++) {
+        const struct event *event = recording_event(recording, index);
+        const struct tracepoint *format = event->sample_count ? event->tracepoint : NULL;
+        for (size_t i = 0; format && i < format->field_count; i++)
+            row_table_add(&table, field_id_of(index, i),
+                          ROW(_field_names, .tracepoint = format->name, .name = format->fields[i].name));
+    }
+    row_table_close(&table);
+}
+
 void write_samples(struct writer *writer, struct instructions *instructions)
 {
     struct sample_writer samples = {.writer = writer,
@@ -302,6 +338,7 @@ void write_samples(struct writer *writer, struct instructions *instructions)
             writer_note_size(writer, tables[table], NULL, samples.rows[table], 0);
     }
     writer_write_time_index(writer, SAMPLE_RUNS, samples.runs_by_time, samples.rows[SAMPLES]);
+    write_field_names(writer);
     writer->result->samples = stitcher_progress(writer->stitcher).samples;
     writer->result->trace_bytes = stitcher_progress(writer->stitcher).bytes;
     writer->result->errors = samples.error_count;

@@ -8,6 +8,7 @@
 
 void write_samples(struct writer *writer, struct instructions *instructions);
 void write_calls(struct writer *writer);
+void write_syscall_names(struct writer *writer);
 void write_switches(struct writer *writer);
 void write_sites(struct writer *writer);
 void write_names(struct writer *writer);

@@ -2,6 +2,7 @@
 
 #include "perfdata/event.h"
 #include "perfdata/sample.h"
+#include "perfdata/tracepoint.h"
 #include "plan/plan.h"
 
 struct reader {
@@ -69,6 +70,33 @@ static void add_details(const struct reader *reader)
     }
 }
 
+/* Every tracepoint has these, which repeat the sample's event and thread. */
+static bool is_redundant(const struct tracepoint_field *field)
+{
+    return strcmp(field->name, "common_type") == 0 || strcmp(field->name, "common_pid") == 0;
+}
+
+/* A field that lies outside the sample is left out. */
+static void add_fields(const struct reader *reader)
+{
+    const struct sample *sample = &reader->sample;
+    const struct event *event = sample->origin.event;
+    for (u32 i = 0; event->tracepoint && i < event->tracepoint->field_count; i++) {
+        const struct tracepoint_field *field = &event->tracepoint->fields[i];
+        struct detail detail = {.kind = DETAIL_FIELD, .field = {event->index, i, .is_text = field->is_text}};
+        struct cursor bytes;
+        if (is_redundant(field))
+            continue;
+        if (tracepoint_bytes(field, sample, &bytes)) {
+            detail.field.bytes = bytes.start;
+            detail.field.size = field->is_text ? strnlen((const char *)bytes.start, bytes.size) : bytes.size;
+        } else if (!tracepoint_number(field, sample, &detail.field.number)) {
+            continue;
+        }
+        output_add_detail(reader->output, detail);
+    }
+}
+
 static void add_sample(struct reader *reader)
 {
     const struct sample *sample = &reader->sample;
@@ -84,6 +112,7 @@ static void add_sample(struct reader *reader)
     add_call_chain(reader, &extra);
     output_add_with_extra(reader->output, graph_edge(reader->graph, &key), extra);
     add_details(reader);
+    add_fields(reader);
 }
 
 void recorded_decode(const struct piece *piece, const struct setup *setup, struct graph *graph,

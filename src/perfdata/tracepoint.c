@@ -29,19 +29,26 @@ bool tracepoint_number(const struct tracepoint_field *field, const struct sample
     return true;
 }
 
+bool tracepoint_bytes(const struct tracepoint_field *field, const struct sample *sample, struct cursor *bytes)
+{
+    if (!field || field->form == FIELD_NUMBER)
+        return false;
+    /* An array without a size takes the rest. */
+    *bytes = raw_bytes(sample, field->offset, field->size ? field->size : sample->raw_size - field->offset);
+    if (field->form != FIELD_ARRAY) {
+        u64 base = field->form == FIELD_REL_LOC ? (u64)field->offset + field->size : 0;
+        u16 offset = cursor_u16(bytes), size = cursor_u16(bytes);
+        if (!bytes->failed)
+            *bytes = raw_bytes(sample, base + offset, size);
+    }
+    return !bytes->failed;
+}
+
 bool tracepoint_text(const struct tracepoint_field *field, const struct sample *sample, const char **text,
                      size_t *length)
 {
-    if (!field || !field->is_text)
-        return false;
-    struct cursor bytes = raw_bytes(sample, field->offset, field->size);
-    if (field->form != FIELD_ARRAY) {
-        u64 base = field->form == FIELD_REL_LOC ? (u64)field->offset + field->size : 0;
-        u16 offset = cursor_u16(&bytes), size = cursor_u16(&bytes);
-        if (!bytes.failed)
-            bytes = raw_bytes(sample, base + offset, size);
-    }
-    if (bytes.failed)
+    struct cursor bytes;
+    if (!tracepoint_bytes(field, sample, &bytes) || !field->is_text)
         return false;
     *text = (const char *)bytes.start;
     *length = strnlen(*text, bytes.size);

@@ -20,6 +20,9 @@ struct tracepoint_field {
     bool is_signed, is_text;
 };
 
+/* The kernel's own have a few dozen at most. */
+enum { MOST_TRACEPOINT_FIELDS = 1024 };
+
 struct tracepoint {
     u64 id;           /* the event's config */
     const char *name; /* "sched:sched_switch" */
@@ -30,8 +33,11 @@ struct tracepoint {
 /* NULL if there is no such field, or if `tracepoint` is NULL. */
 const struct tracepoint_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name);
 
-/* Both return false if `field` is NULL, is of another form, or lies outside the sample's raw data. */
+/* These return false if `field` is NULL, is of another form, or lies outside the sample's raw data. */
 bool tracepoint_number(const struct tracepoint_field *field, const struct sample *sample, i64 *value);
+/* For any field that is no number. The bytes are the recording's. */
+bool tracepoint_bytes(const struct tracepoint_field *field, const struct sample *sample,
+                      struct cursor *bytes);
 /* The text points into the recording, and need not end with a NUL. */
 bool tracepoint_text(const struct tracepoint_field *field, const struct sample *sample, const char **text,
                      size_t *length);

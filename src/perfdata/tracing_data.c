@@ -19,9 +19,9 @@ static u32 number_after(char *line, const char *label)
 
 /*
  * Reads a line such as "field:char prev_comm[16]; offset:8; size:16; signed:1;". It writes NULs into the
- * line, and the field's name points into it.
+ * line, and the field's name points into it. `elements` is 0 unless it is an array of a stated length.
  */
-static bool read_field(char *line, struct tracepoint_field *field)
+static bool read_field(char *line, struct tracepoint_field *field, u32 *elements)
 {
     char *declaration = after(line, "field:"), *end = declaration ? strchr(declaration, ';') : NULL;
     if (!end || end == declaration)
@@ -31,6 +31,7 @@ static bool read_field(char *line, struct tracepoint_field *field)
                                        .is_signed = number_after(end, "signed:")};
     *end = '\0';
     char *bracket = end[-1] == ']' ? strrchr(declaration, '[') : NULL;
+    *elements = bracket ? number_after(bracket, "[") : 0;
     if (bracket) {
         *bracket = '\0';
         field->form = FIELD_ARRAY;
@@ -45,8 +46,29 @@ static bool read_field(char *line, struct tracepoint_field *field)
         return false;
     *space = '\0';
     field->name = space + 1 + strspn(space + 1, "*");
-    field->is_text = field->form != FIELD_NUMBER && strstr(declaration, "char");
+    field->is_text =
+        field->form != FIELD_NUMBER && strstr(declaration, "char") && !strstr(declaration, "unsigned");
     return true;
+}
+
+typedef VEC(struct tracepoint_field) field_list;
+
+/* An array of numbers becomes a field for each, such as "args[0]". One of bytes stays whole. */
+static void add_field(struct tracing_data *tracing, field_list *fields, struct tracepoint_field field,
+                      u32 elements)
+{
+    enum { MOST_ELEMENTS = 64 };
+    u32 size = elements && elements <= MOST_ELEMENTS ? field.size / elements : 0;
+    if (field.form != FIELD_ARRAY || size < 2 || size > sizeof(u64)) {
+        VEC_PUSH(fields, field);
+        return;
+    }
+    for (u32 i = 0; i < elements; i++)
+        VEC_PUSH(fields,
+                 (struct tracepoint_field){.name = arena_printf(&tracing->arena, "%.255s[%u]", field.name, i),
+                                           .offset = field.offset + i * size,
+                                           .size = size,
+                                           .is_signed = field.is_signed});
 }
 
 static void add_format(struct tracing_data *tracing, const char *system, struct cursor *data)
@@ -56,20 +78,21 @@ static void add_format(struct tracing_data *tracing, const char *system, struct 
     if (!bytes)
         return;
     struct tracepoint tracepoint = {0};
-    VEC(struct tracepoint_field) fields = {0};
+    field_list fields = {0};
     char *text = arena_strndup(&tracing->arena, (const char *)bytes, size);
     for (char *line; (line = strsep(&text, "\n")) && strncmp(line, "print fmt:", 10) != 0;) {
         struct tracepoint_field field;
+        u32 elements;
         if (!tracepoint.name && strncmp(line, "name: ", 6) == 0)
             tracepoint.name = arena_printf(&tracing->arena, "%.255s:%s", system, line + 6);
         else if (strncmp(line, "ID: ", 4) == 0)
             tracepoint.id = number_after(line, "ID: ");
-        else if (read_field(line, &field))
-            VEC_PUSH(&fields, field);
+        else if (fields.count < MOST_TRACEPOINT_FIELDS && read_field(line, &field, &elements))
+            add_field(tracing, &fields, field, elements);
     }
     if (fields.count)
         tracepoint.fields = arena_copy(&tracing->arena, fields.items, fields.count * sizeof *fields.items);
-    tracepoint.field_count = fields.count;
+    tracepoint.field_count = min_u64(fields.count, MOST_TRACEPOINT_FIELDS);
     if (tracepoint.name)
         VEC_PUSH(&tracing->tracepoints, tracepoint);
     VEC_FREE(&fields);

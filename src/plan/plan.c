@@ -138,6 +138,8 @@ void plan_make(struct plan *plan, struct setup *setup, struct pool *pool, size_t
     guest_clocks_settle(setup, plan->streams, plan->stream_count, pool, problems);
     cut_streams(&planner, pool);
     cut_samples(plan, setup);
+    if (setup_can_place_samples(setup))
+        setup->bare_samples = bare_samples_find(setup->recording, setup->traces_kernel);
     VEC_SORT(&plan->pieces, compare_pieces);
     windows_set(setup, &plan->pieces);
     keep_selected(plan, setup);

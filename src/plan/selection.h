@@ -23,6 +23,9 @@ enum itrace_event {
                      ITRACE_INTERRUPTS | ITRACE_ERRORS,
 };
 
+/* The most that a sample gets of a call stack or of the last branches, as in perf. */
+enum { LONGEST_HISTORY = 1024 };
+
 enum period_unit { PERIOD_INSTRUCTIONS, PERIOD_TICKS, PERIOD_NS };
 
 struct itrace_options {

@@ -74,6 +74,7 @@ void setup_free(struct setup *setup)
     free(setup->format_settings);
     VEC_FREE(&setup->guest_offsets);
     VEC_FREE(&setup->windows);
+    VEC_FREE(&setup->bare_samples);
 }
 
 static bool cannot_tell_threads(const struct setup *setup)
@@ -187,4 +188,15 @@ bool setup_wants_history(const struct setup *setup, const struct edge *edge)
     const struct itrace_options *itrace = &setup->selection->itrace;
     return (edge->key.event == EVENT_INSTRUCTIONS || edge->key.event == EVENT_TRANSACTIONS) &&
            (itrace->call_chain_size || itrace->branch_stack_size) && setup_selects_edge(setup, edge);
+}
+
+bool setup_wants_stack(const struct setup *setup, const struct edge *edge)
+{
+    return setup_wants_history(setup, edge) || (edge->key.event >= EVENT_FIRST_RECORDED &&
+                                                setup->follows_calls && setup_selects_edge(setup, edge));
+}
+
+bool setup_can_place_samples(const struct setup *setup)
+{
+    return setup->format && setup->follows_calls && setup->moment_is_time;
 }

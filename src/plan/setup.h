@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "perfdata/settings.h"
+#include "plan/bare_samples.h"
 #include "plan/selection.h"
 #include "timeline/timeline.h"
 #include "trace/format.h"
@@ -33,6 +34,7 @@ struct setup {
     bool is_survey;                  /* short frames are only summed */
     u32 events;                      /* enum itrace_event: those that get a row */
     VEC(struct time_window) windows; /* the orders that are selected, sorted and apart; none for all */
+    bare_sample_list bare_samples;
 };
 
 /* False if the selection cannot be applied to this recording. */
@@ -64,3 +66,7 @@ bool setup_selects_thread(const struct setup *setup, const struct thread *thread
 bool setup_selects_edge(const struct setup *setup, const struct edge *edge);
 /* Whether such samples get a call chain or a branch stack from the trace: --itrace=g and l. */
 bool setup_wants_history(const struct setup *setup, const struct edge *edge);
+/* Whether such samples in the trace get the thread's stack: those, and PEBS. */
+bool setup_wants_stack(const struct setup *setup, const struct edge *edge);
+/* Whether the trace can give ordinary samples their call stacks. */
+bool setup_can_place_samples(const struct setup *setup);

@@ -6,6 +6,8 @@ enum { WORK_OF_RUN = 4, WORK_OF_FRAME = 4, WORK_OF_DETAIL = 8, WORK_OF_PIECE = 2
 void merger_free(struct merger *merger)
 {
     VEC_FREE(&merger->threads);
+    sample_chains_free(&merger->chains);
+    sample_totals_free(&merger->sample_totals);
 }
 
 static void look_up_owner(struct merger *merger, struct piece_slot *slot, const struct paired_run *run)
@@ -44,6 +46,8 @@ static void take_steps(struct merger *merger, struct piece_slot *slot, const str
         }
         if (!thread_stacks_take(merger->stacks, known->stack, &placed))
             losses_add_stack_limit(merger->losses, slot_owner(slot, at->owner), &placed, batch);
+        if (UNLIKELY(step->kind == STEP_CHAIN))
+            sample_chains_note(&merger->chains, &known->stack->stack, step->recorded);
     }
 }
 
@@ -63,22 +67,48 @@ static const struct edge *edge_of_row(const struct merger *merger, const struct 
     return merger->ids->sites.edges.items[slot->era->ids->by_index[slot->paired.rows.items[row]] - 1];
 }
 
-/* For a run with an extra: its recorded call chain, or for --itrace=g the thread's stack. */
-static u32 call_path_of(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
-                        const struct sample_extra *extra)
+/* For a sample without a recorded call chain. `function` is its own. */
+static const function_list *chain_from_trace(struct merger *merger, const struct piece_slot *slot,
+                                             const struct paired_run *run, const struct function *function)
 {
-    struct trace_output *output = &slot->paired.decoded.output;
+    const struct setup *setup = merger->setup;
+    const struct thread_stack *thread = slot->owners.items[run->owner].stack;
+    const struct edge *edge = edge_of_row(merger, slot, run->first_row);
+    if (!slot->piece->stream)
+        return sample_chains_find(&merger->chains, setup, thread,
+                                  &(struct chainless_sample){slot->piece->offset + run->first_row, run->order,
+                                                             function, is_kernel_address(edge->key.ip)});
+    size_t most = setup_wants_history(setup, edge) ? setup->selection->itrace.call_chain_size
+                  : setup_wants_stack(setup, edge) ? LONGEST_HISTORY
+                                                   : 0;
+    return sample_chains_of_stack(&merger->chains, &thread->stack, most);
+}
+
+/* For a run with an extra: counts its sample in the totals, and returns the id of its call path or 0. */
+static u32 take_extra(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
+                      const struct sample_extra *extra)
+{
+    const struct edge_key *key = &edge_of_row(merger, slot, run->first_row)->key;
+    struct machine *machine = slot_owner(slot, run->owner)->thread->machine;
+    bool is_recorded = key->event >= EVENT_FIRST_RECORDED;
+    const struct function *own =
+        is_recorded ? graph_function_at(merger->setup->graph, key->region, key->ip) : NULL;
+    const function_list *chain = &slot->paired.decoded.output.callers;
     size_t first = extra->first_caller, count = extra->caller_count;
-    if (slot->piece->stream &&
-        setup_wants_history(merger->setup, edge_of_row(merger, slot, run->first_row))) {
-        first = output->callers.count = 0; /* a piece of trace has no recorded chains to keep */
-        stack_call_chain(&slot->owners.items[run->owner].stack->stack,
-                         merger->setup->selection->itrace.call_chain_size, &output->callers);
-        count = output->callers.count;
+    if (!count) {
+        chain = chain_from_trace(merger, slot, run, own);
+        first = 0, count = chain->count;
     }
-    return count ? call_paths_of_chain(merger->paths, output->callers.items + first, count,
-                                       slot_owner(slot, run->owner)->thread->machine)
-                 : 0;
+    const struct call_path *path =
+        count ? call_paths_of_chain(merger->paths, chain->items + first, count, machine) : NULL;
+    if (is_recorded)
+        sample_totals_add(&merger->sample_totals,
+                          (struct sample_total_key){
+                              recording_event(merger->setup->recording, key->event - EVENT_FIRST_RECORDED),
+                              slot->owners.items[run->owner].comm_thread,
+                              path ? path : call_paths_of_chain(merger->paths, &own, 1, machine)},
+                          key->count + extra->period);
+    return path ? path->id : 0;
 }
 
 static void add_rows(struct merger *merger, struct piece_slot *slot, const struct paired_run *run,
@@ -92,7 +122,7 @@ static void add_rows(struct merger *merger, struct piece_slot *slot, const struc
     }
     const struct sample_extra *extra =
         run->extra ? &slot->paired.decoded.output.extras.items[run->extra - 1] : NULL;
-    u32 call_path_id = extra ? call_path_of(merger, slot, run, extra) : 0;
+    u32 call_path_id = extra ? take_extra(merger, slot, run, extra) : 0;
     VEC_PUSH(&batch->runs, (struct merged_run){.edge_indexes = slot->paired.rows.items + run->first_row,
                                                .edge_ids = slot->era->ids->by_index,
                                                .count = run->row_count,

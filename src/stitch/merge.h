@@ -7,6 +7,8 @@
 
 #include "calls/call_paths.h"
 #include "stitch/losses.h"
+#include "stitch/sample_chains.h"
+#include "stitch/sample_totals.h"
 
 /* It begins as zero but for the pointers and `to_skip`. */
 struct merger {
@@ -20,6 +22,8 @@ struct merger {
     u64 to_skip;                         /* samples, for --itrace=s */
     size_t window;                       /* of --time, that the last run was in */
     VEC(struct thread_progress) threads; /* by the index of each one's stack */
+    struct sample_chains chains;
+    struct sample_totals sample_totals;
 };
 
 void merger_free(struct merger *merger);

@@ -325,6 +325,7 @@ static void finish(struct stitcher *stitcher, struct sample_batch *batch)
     losses_add_problems(&stitcher->losses, timeline_problems(stitcher->setup.timeline), batch);
     losses_add_problems(&stitcher->losses, &stitcher->problems, batch);
     stitcher->merger.progress.frames = thread_stacks_frame_count(&stitcher->stacks);
+    sample_totals_finish(&stitcher->merger.sample_totals);
     stitcher->is_finished = true;
 }
 
@@ -402,6 +403,11 @@ u64 *stitcher_edge_counts(struct stitcher *stitcher)
 const u64 *stitcher_site_paces(const struct stitcher *stitcher)
 {
     return stitcher->eras.site_paces.items;
+}
+
+const struct sample_totals *stitcher_sample_totals(const struct stitcher *stitcher)
+{
+    return &stitcher->merger.sample_totals;
 }
 
 struct call_rows *stitcher_open_calls(struct stitcher *stitcher)

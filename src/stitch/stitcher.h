@@ -11,6 +11,7 @@
 #include "base/pool.h"
 #include "calls/call_rows.h"
 #include "stitch/batch.h"
+#include "stitch/sample_totals.h"
 
 struct stitcher_options {
     const struct recording *recording;
@@ -43,6 +44,8 @@ struct call_paths *stitcher_call_paths(struct stitcher *stitcher);
 u64 *stitcher_edge_counts(struct stitcher *stitcher);
 /* After that: their paces (paces.h), or zeros. The array is the stitcher's. */
 const u64 *stitcher_site_paces(const struct stitcher *stitcher);
+/* Likewise the stitcher's. */
+const struct sample_totals *stitcher_sample_totals(const struct stitcher *stitcher);
 /* The frames, which must be opened and closed once before the stitcher is closed. */
 struct call_rows *stitcher_open_calls(struct stitcher *stitcher);
 void stitcher_close_calls(struct stitcher *stitcher, struct call_rows *rows);

@@ -16,6 +16,7 @@ enum detail_kind {
     DETAIL_IFLAG,
     DETAIL_REGISTER_VALUE, /* a sample may have many */
     DETAIL_LAST_BRANCH,    /* likewise, up to LONGEST_BRANCH_STACK */
+    DETAIL_FIELD,          /* of a tracepoint; likewise */
     DETAIL_KIND_COUNT
 };
 
@@ -62,6 +63,13 @@ struct detail {
         struct {
             u64 position, from_ip, to_ip, is_mispredicted, cycles; /* position 0 is the newest */
         } last_branch;
+        struct {
+            u32 event, position; /* indexes, in the recording and in the event's format */
+            i64 number;
+            const void *bytes; /* the recording's; NULL for a number */
+            size_t size;
+            bool is_text;
+        } field;
     };
 };
 
