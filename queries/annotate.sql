@@ -4,10 +4,11 @@
 --
 -- Needs: code
 -- Remarks: shared-lines
+-- Brief: inlined, symbol
 -- If empty: the function's code is not in the database
 --
 -- Parameters:
---   function [function, required] its name: demangled, with or without parameters, or raw
+--   function [function, required] its name: brief, in full, or raw
 --
 -- Columns:
 --   runs [count] of the instruction

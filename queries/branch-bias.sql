@@ -4,6 +4,7 @@
 --
 -- Needs: code
 -- Remarks: shared-lines
+-- Brief: function
 -- If empty: no conditional jump ran there
 --
 -- Parameters:

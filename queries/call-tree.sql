@@ -4,6 +4,7 @@
 --
 -- Needs: calls
 -- Remarks: short-children
+-- Brief: function
 --
 -- Parameters:
 --   call [call] an id in `calls`; by default, the outermost frames of all threads

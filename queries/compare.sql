@@ -5,6 +5,7 @@
 --
 -- Needs: calls
 -- Remarks: unlike-runs
+-- Brief: function
 -- If empty: no function differs
 --
 -- Parameters:

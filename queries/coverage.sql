@@ -5,6 +5,7 @@
 --
 -- Needs: code
 -- Remarks: shared-lines
+-- Brief: function
 -- If empty: every instruction ran
 --
 -- Parameters:

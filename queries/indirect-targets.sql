@@ -4,6 +4,7 @@
 --
 -- Needs: code
 -- Remarks: shared-lines
+-- Brief: function, target
 -- If empty: no indirect call or jump ran there
 --
 -- Parameters:

@@ -3,6 +3,7 @@
 -- Faults count too. The handler is `[interrupt]` unless the kernel was traced.
 --
 -- Needs: calls
+-- Brief: handler, function
 -- If empty: the trace shows no interrupt
 --
 -- Parameters:

@@ -5,6 +5,7 @@
 --
 -- Needs: calls, cycles
 -- Remarks: inlined-runs
+-- Brief: function
 -- If empty: no cycles were counted there
 --
 -- Parameters:

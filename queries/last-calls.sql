@@ -5,6 +5,7 @@
 --
 -- Needs: calls
 -- Refusals: end-not-whole
+-- Brief: function
 -- If empty: that thread has no calls
 --
 -- Parameters:

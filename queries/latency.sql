@@ -10,7 +10,7 @@
 -- If empty: no call of the function was seen from its beginning to its end
 --
 -- Parameters:
---   function [function, required] its name: demangled, with or without parameters, or raw
+--   function [function, required] its name: brief, in full, or raw
 --
 -- Columns:
 --   measure [text] count, min, p50, p90, p99 and max, then `below` for each bar

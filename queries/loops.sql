@@ -5,6 +5,7 @@
 --
 -- Needs: code
 -- Remarks: shared-lines
+-- Brief: function
 -- If empty: no jump went backwards there
 --
 -- Parameters:

@@ -4,6 +4,7 @@
 -- time suspended, in which the thread ran another stack.
 --
 -- Needs: calls, time
+-- Brief: call_path
 -- If empty: no thread was switched out within a call, or the recording lacks context switches (--switch-events)
 --
 -- Parameters:

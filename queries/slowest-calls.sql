@@ -9,7 +9,7 @@
 -- If empty: the function has no calls, or none that this survey has kept
 --
 -- Parameters:
---   function [function, required] its name: demangled, with or without parameters, or raw
+--   function [function, required] its name: brief, in full, or raw
 --   tid [id] only this thread
 --   limit [count] most rows; 10 by default, -1 for all
 --

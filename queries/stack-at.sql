@@ -5,6 +5,7 @@
 --
 -- Needs: calls, time
 -- Remarks: short-frames
+-- Brief: function
 -- If empty: no call was under way then; the query `summary` tells when the trace begins and ends
 --
 -- Parameters:

@@ -10,6 +10,7 @@
 -- Needs: calls
 -- Refusals: call-not-whole
 -- Remarks: guessed-link, sampled-typical
+-- Brief: call_path
 -- If empty: the call spent nothing more than the typical one, anywhere
 --
 -- Parameters:
@@ -54,7 +55,9 @@ others AS MATERIALIZED (
     WHERE c.id <> entry.id AND c.flags = 0
 ),
 chosen AS MATERIALIZED (
-    SELECT id FROM typical_calls WHERE (SELECT value FROM meta WHERE key = 'zoomed_call_id') IN (SELECT id FROM entry)
+    SELECT id FROM typical_calls
+    WHERE (SELECT value FROM meta WHERE key = 'zoomed_call_id') IN (SELECT id FROM entry)
+      AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'zoomed_until_id')
 ),
 middle AS MATERIALIZED (
     SELECT id FROM chosen
@@ -124,24 +127,30 @@ selves AS MATERIALIZED (
           FROM (SELECT own, root, call_path_id, suspended, max(id) FROM resumed GROUP BY top_id))
     GROUP BY own, root, id
 ),
--- A path's text is what makes it comparable between calls from different places. An interrupt's or a system call's
--- kind holds for all that it calls.
-named (own, root, id, depth, call_path, cause, calls, self_time, off_cpu, insns, suspended) AS (
-    SELECT own, root, f.id, 0, s.name, iif(kind IN ('call', 'jump', 'inline'), 'code', kind), calls, self_time, off_cpu,
-           insns, suspended
+-- A path's text is what makes it comparable between calls from different places. Those below the cut have none, and
+-- go with their `anchor`. An interrupt's or a system call's kind holds for all that it calls.
+walk (own, root, id, anchor, depth, call_path, cause, calls, self_time, off_cpu, insns, suspended) AS (
+    SELECT own, root, f.id, f.id, 0, s.name, iif(kind IN ('call', 'jump', 'inline'), 'code', kind), calls, self_time,
+           off_cpu, insns, suspended
     FROM selves AS f
     CROSS JOIN call_paths AS p ON p.id = f.id
     CROSS JOIN symbols AS s ON s.id = p.symbol_id
     WHERE f.id = root
     UNION ALL
-    SELECT f.own, f.root, f.id, depth + 1,
-           call_path || CASE WHEN depth < 64 THEN ' > ' || s.name WHEN depth = 64 THEN ' > ...' ELSE '' END,
+    SELECT f.own, f.root, f.id, iif(depth <= 64, f.id, anchor), depth + 1,
+           call_path || CASE WHEN depth < 64 THEN ' > ' || s.name WHEN depth = 64 THEN ' > ...' END,
            iif(f.kind IN ('call', 'jump', 'inline'), cause, f.kind), f.calls, f.self_time, f.off_cpu, f.insns,
            f.suspended
-    FROM named
-    CROSS JOIN selves AS f ON f.parent_id = +named.id AND f.root = named.root AND f.own = named.own
+    FROM walk
+    CROSS JOIN selves AS f ON f.parent_id = +walk.id AND f.root = walk.root AND f.own = walk.own
     CROSS JOIN call_paths AS p ON p.id = f.id
     CROSS JOIN symbols AS s ON s.id = p.symbol_id
+),
+named AS MATERIALIZED (
+    SELECT own, max(max(call_path)) OVER (PARTITION BY own, root, anchor) AS call_path, cause, sum(calls) AS calls,
+           sum(self_time) AS self_time, sum(off_cpu) AS off_cpu, sum(insns) AS insns, sum(suspended) AS suspended
+    FROM walk
+    GROUP BY own, root, anchor, cause, off_cpu > 0
 ),
 compared AS (
     SELECT call_path, cause, sum(own * time) AS time, sum((1 - own) * time) / peers AS typical,

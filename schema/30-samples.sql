@@ -76,8 +76,8 @@ FROM _samples AS s
 JOIN _runs AS r ON r.id = s.id - (s.value & 127)
 JOIN _places AS n ON n.id = s.value & 127 AND n.zero_for_samples = r.more - r.more AND n.id <= r.more
                      AND s.id = r.id + n.id
-JOIN _contexts AS c ON c.id = r.context_id
-JOIN _sites AS b ON b.id = s.value >> 7;
+JOIN _contexts AS c ON c.id = +r.context_id
+CROSS JOIN _sites AS b ON b.id = s.value >> 7;
 
 -- Each distinct branch once.
 CREATE VIEW branch_totals AS

@@ -151,7 +151,9 @@ CREATE TABLE sample_totals (
 
 -- The events of those, and the sums over all their samples.
 CREATE VIEW sampled_events AS
-SELECT evsel_id, name, sum(self_samples) AS samples, sum(self_period) AS period
+SELECT evsel_id, name, sum(self_samples) AS samples, sum(self_period) AS period,
+       row_number() OVER (ORDER BY sum(self_samples) DESC, evsel_id) = 1
+           AND NOT EXISTS (SELECT 1 FROM function_totals) AS is_default
 FROM sample_totals
 JOIN selected_events ON id = evsel_id
 GROUP BY evsel_id;

@@ -30,3 +30,19 @@ hosted (call_path_id, symbol_id, host_symbol_id) AS (
     WHERE +p.id IN inlined
 )
 SELECT call_path_id, symbol_id, host_symbol_id FROM hosted;
+
+-- The outermost frames that begin after some time in which their thread was not followed.
+CREATE VIEW trace_gaps AS
+SELECT id AS call_id, thread_id, since, call_time AS until
+FROM (SELECT id, thread_id, call_time, lag(return_time) OVER (PARTITION BY thread_id ORDER BY id) AS since
+      FROM calls WHERE parent_id = 0 AND id > 0)
+WHERE call_time > since;
+
+-- Each switch as its own thread's. The tracepoint's one record stands for both threads.
+CREATE VIEW thread_switches AS
+SELECT thread_out_id AS thread_id, time, cpu, 1 AS is_out, flags >> 1 AS is_preempted
+FROM context_switches WHERE flags & 1 AND thread_out_id
+UNION ALL
+SELECT thread_in_id, time, cpu, 0, 0
+FROM context_switches
+WHERE thread_in_id AND (flags = 0 OR NOT EXISTS (SELECT 1 FROM context_switches WHERE flags = 0 AND id > 0));

@@ -48,9 +48,25 @@ CREATE VIEW temp.sample_totals (evsel_id, thread_id, comm_id, call_path_id, is_r
                                 self_period, total_time, self_time) AS
 SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 WHERE 0;
 
-CREATE VIEW temp.sampled_events (evsel_id, name, samples, period) AS SELECT 0, '', 0, 0 WHERE 0;
+CREATE VIEW temp.sampled_events (evsel_id, name, samples, period, is_default) AS SELECT 0, '', 0, 0, 0 WHERE 0;
 
 -- What it has no table of is found by reading all.
 
 CREATE VIEW temp.long_calls AS
 SELECT id, iif(return_time, return_time - call_time, insn_count) AS length FROM main.calls WHERE length >= 1000;
+
+-- These are as in schema/85-frames.sql.
+
+CREATE VIEW temp.trace_gaps AS
+SELECT id AS call_id, thread_id, since, call_time AS until
+FROM (SELECT id, thread_id, call_time, lag(return_time) OVER (PARTITION BY thread_id ORDER BY id) AS since
+      FROM main.calls WHERE parent_id = 0 AND id > 0)
+WHERE call_time > since;
+
+CREATE VIEW temp.thread_switches AS
+SELECT thread_out_id AS thread_id, time, cpu, 1 AS is_out, flags >> 1 AS is_preempted
+FROM main.context_switches WHERE flags & 1 AND thread_out_id
+UNION ALL
+SELECT thread_in_id, time, cpu, 0, 0
+FROM main.context_switches
+WHERE thread_in_id AND (flags = 0 OR NOT EXISTS (SELECT 1 FROM main.context_switches WHERE flags = 0 AND id > 0));

@@ -113,14 +113,14 @@ static int answer(sqlite3 *database, const struct command_line *line)
     struct error error;
     enum query_outcome outcome = QUERY_MISUSED;
     if (query_library_find(&query, line->words.items[1], &error)) {
-        struct query_request request = {&query, line->words.items + 2, line->words.count - 2, line->format,
-                                        line->words.items[0]};
+        struct query_request request = {&query,       line->words.items + 2, line->words.count - 2,
+                                        line->format, line->words.items[0],  say_remark};
         outcome = query_run(stdout, database, &request, &error);
         bool has_run = outcome == QUERY_ANSWERED || outcome == QUERY_EMPTY;
         bool is_outside = has_run && remark_on_moments(database, line->words.items[0], &request);
         if (outcome == QUERY_EMPTY && !is_outside && (query.if_empty || line->format == ROWS_TABLE))
             status_say("%s", query.if_empty ? query.if_empty : "no rows");
-        if (has_run && !query_remark(database, &request, say_remark, &error))
+        if (has_run && !query_remark(database, &request, &error))
             outcome = QUERY_FAILED;
         query_free(&query);
     }

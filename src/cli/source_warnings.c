@@ -28,7 +28,8 @@ void warn_of_split_dwarf(struct timeline *timeline)
 /* Each way to write it that is worth suggesting. */
 static void consider_function(struct suggestion *suggestion, const struct symbol *symbol)
 {
-    char *readable = symbol_demangle(symbol->name), *name = name_shorten(readable ? readable : symbol->name);
+    char *readable = symbol_demangle(symbol->name),
+         *name = name_shorten(readable ? readable : symbol->name, 0);
     suggestion_consider(suggestion, name);
     for (const char *at = name; *at; at = name_part_end(name, at))
         if (strncmp(at, "::", 2) == 0)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <stddef.h>
 #include <string.h>
 
 static bool is_in_word(char letter)
@@ -69,10 +70,11 @@ static const char *own_name_of(const char *name)
     return start;
 }
 
-/* Past the " const" or " &&" of a method, if `at` is just after its parameters. */
+/* Past the " const" or " &&" of a method, if `at` is just after its parameters; but not "@plt" or an offset.
+ */
 static const char *qualifiers_end(const char *at)
 {
-    return *at == ' ' ? at + strcspn(at, ":") : at;
+    return *at == ' ' ? at + strcspn(at, ":@+") : at;
 }
 
 /* Moves `*typed` past the text from `at` to `end`, if that is next. */
@@ -88,9 +90,20 @@ static bool take_text(const char **typed, const char *at, const char *end)
     return true;
 }
 
+/* What a compiler adds to the name of a copy that it has specialised. */
+static bool is_at_suffix(const char *at)
+{
+    static const char *const suffixes[] = {".isra.",     ".constprop.", ".part.",
+                                           ".lto_priv.", ".llvm.",      ".abi0"};
+    for (size_t i = 0; *at == '.' && i < COUNT_OF(suffixes); i++)
+        if (begins_with(at, suffixes[i]))
+            return true;
+    return false;
+}
+
 static bool matches_from(const char *typed, const char *start)
 {
-    for (const char *at = start, *end; *at; at = end) {
+    for (const char *at = start, *end; *at && !(!*typed && is_at_suffix(at)); at = end) {
         end = name_part_end(start, at);
         /* Rust writes template arguments as "::<T>". */
         bool is_rust_list = begins_with(at, "::<");
@@ -106,28 +119,77 @@ static bool matches_from(const char *typed, const char *start)
     return !*typed;
 }
 
-bool name_is_short_for(const char *typed, const char *name)
+/* Copies a part, with "..." for what is in brackets that lie within `depth` others. It gets no longer. */
+static char *copy_part(char *out, const char *name, const char *at, const char *end, unsigned depth)
 {
-    const char *start = own_name_of(name);
-    if (matches_from(typed, name) || (start != name && matches_from(typed, start)))
-        return true;
-    for (const char *at = start; *at; at = name_part_end(start, at))
-        if (begins_with(at, "::") && at[2] && matches_from(typed, at + 2))
-            return true;
-    return false;
+    const char *open = begins_with(at, "::<") ? at + 2 : at, *close = end - 1;
+    if (!strchr("<([{", *open) || close - open <= (ptrdiff_t)strlen("(..."))
+        return mempcpy(out, at, (size_t)(end - at));
+    out = mempcpy(out, at, (size_t)(open + 1 - at));
+    if (!depth)
+        out = mempcpy(out, "...", strlen("..."));
+    for (const char *inner = open + 1, *next; depth && inner < close; inner = next) {
+        next = name_part_end(name, inner);
+        out = copy_part(out, name, inner, next < close ? next : close, depth - 1);
+    }
+    *out = *close;
+    return out + 1;
 }
 
-char *name_shorten(const char *name)
+/* The names of JIT code have spaces and brackets too, mostly beside a file's path. */
+static bool is_declaration(const char *name)
 {
+    bool has_optional = false;
+    for (const char *at = name; *at; at = name_part_end(name, at)) {
+        if (*at == '/' && !strstr(name, "operator/") && strchr(name, ' '))
+            return false;
+        has_optional |=
+            is_optional(name, at) ? at[-1] != ' ' || strstr(name, "operator") : begins_with(at, "::<");
+    }
+    return has_optional || *name == '<';
+}
+
+char *name_shorten(const char *name, unsigned detail)
+{
+    if (detail >= FULL_DETAIL || !is_declaration(name))
+        return mem_strdup(name);
     const char *start = own_name_of(name);
     char *result = mem_strdup(start), *out = result;
+    unsigned depth = detail > 2 ? detail - 1 : 1;
     for (const char *at = start, *end; *at; at = end) {
         end = name_part_end(start, begins_with(at, "::<") ? at + 2 : at);
-        if (*at == '(' && is_optional(start, at))
+        bool is_parameters = *at == '(' && is_optional(start, at);
+        bool is_list = is_optional(start, at) || begins_with(at, "::<");
+        if (!is_list || detail > !is_parameters)
+            out = copy_part(out, start, at, end, depth);
+        else if (is_parameters)
             end = qualifiers_end(end);
-        else if (!is_optional(start, at) && !begins_with(at, "::<"))
-            out = mempcpy(out, at, (size_t)(end - at));
     }
     *out = '\0';
     return result;
+}
+
+static bool is_shortened(const char *typed, const char *name)
+{
+    bool is_same = false;
+    for (unsigned detail = 0; detail < FULL_DETAIL && !is_same; detail++) {
+        char *shortened = name_shorten(name, detail);
+        is_same = strcmp(typed, shortened) == 0;
+        free(shortened);
+    }
+    return is_same;
+}
+
+enum name_match name_match(const char *typed, const char *name)
+{
+    const char *start = own_name_of(name);
+    if (matches_from(typed, name) || (start != name && matches_from(typed, start)) ||
+        (strstr(typed, "...") && is_shortened(typed, name)))
+        return NAME_IS_BRIEF;
+    for (const char *at = start; *at && !is_at_suffix(at); at = name_part_end(start, at)) {
+        const char *tail = begins_with(at, "::") ? at + 2 : *at == '.' ? at + 1 : "";
+        if (*tail && matches_from(typed, tail))
+            return NAME_IS_TAIL;
+    }
+    return NAME_DIFFERS;
 }

@@ -11,7 +11,7 @@ static bool means(const char *typed, const char *raw_name)
     if (strcmp(raw_name, typed) == 0)
         return true;
     char *readable = symbol_demangle(raw_name);
-    bool is_meant = name_is_short_for(typed, readable ? readable : raw_name);
+    bool is_meant = name_match(typed, readable ? readable : raw_name) != NAME_DIFFERS;
     free(readable);
     return is_meant;
 }

@@ -3,5 +3,5 @@
 
 #include "image/types.h"
 
-/* By its raw name or that of an IFUNC that it implements, or see name_is_short_for(). Slow. */
+/* By its raw name or that of an IFUNC that it implements, or see name_match(). Slow. */
 bool symbol_is_named(const struct symbol *symbol, const char *typed);

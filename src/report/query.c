@@ -37,6 +37,36 @@ static void add_field(query_field_list *fields, char *line)
     VEC_PUSH(fields, (struct query_field){line, unit, unit_named(unit), required != NULL});
 }
 
+bool query_words_have(const query_words *words, const char *word)
+{
+    VEC_EACH (each, words)
+        if (strcmp(*each, word) == 0)
+            return true;
+    return false;
+}
+
+/* Takes a line of the form "Label: word, word". */
+static bool take_words(struct query *query, char *line)
+{
+    const struct {
+        const char *label;
+        query_words *words;
+    } lists[] = {{"Needs: ", &query->needs},
+                 {"Remarks: ", &query->remarks},
+                 {"Refusals: ", &query->refusals},
+                 {"Brief: ", &query->brief},
+                 {"Heading: ", &query->heading}};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        char *rest = after(line, lists[i].label);
+        if (!rest)
+            continue;
+        for (const char *word; (word = strtok_r(rest, ", ", &rest));)
+            VEC_PUSH(lists[i].words, word);
+        return true;
+    }
+    return false;
+}
+
 /*
  * Takes one line of the comment. `fields` is the list that an indented line goes to, or NULL; the result is
  * the same for the next line.
@@ -56,16 +86,7 @@ static query_field_list *take_line(struct query *query, query_field_list *fields
         query->is_in_records = true;
     else if ((rest = after(line, "If empty: ")))
         query->if_empty = rest;
-    else if ((rest = after(line, "Needs: ")))
-        for (const char *need; (need = strtok_r(rest, ", ", &rest));)
-            VEC_PUSH(&query->needs, need);
-    else if ((rest = after(line, "Remarks: ")))
-        for (const char *remark; (remark = strtok_r(rest, ", ", &rest));)
-            VEC_PUSH(&query->remarks, remark);
-    else if ((rest = after(line, "Refusals: ")))
-        for (const char *refusal; (refusal = strtok_r(rest, ", ", &rest));)
-            VEC_PUSH(&query->refusals, refusal);
-    else if (!query->question)
+    else if (!take_words(query, line) && !query->question)
         query->question = line;
     return NULL;
 }
@@ -87,6 +108,8 @@ void query_free(struct query *query)
     VEC_FREE(&query->needs);
     VEC_FREE(&query->refusals);
     VEC_FREE(&query->remarks);
+    VEC_FREE(&query->brief);
+    VEC_FREE(&query->heading);
     VEC_FREE(&query->parameters);
     VEC_FREE(&query->columns);
     arena_free(&query->arena);

@@ -33,15 +33,21 @@ struct query_field {
 
 typedef VEC(struct query_field) query_field_list;
 
+typedef VEC(const char *) query_words;
+
+bool query_words_have(const query_words *words, const char *word);
+
 struct query {
     const char *name; /* NULL for the user's own SQL */
     const char *sql;
     const char *question;
-    const char *if_empty;       /* what to say if there are no rows, or NULL */
-    VEC(const char *) needs;    /* names from NEEDS in query_run.c */
-    VEC(const char *) remarks;  /* names of files in queries/remarks/ */
-    VEC(const char *) refusals; /* likewise, but any row of theirs is a reason not to answer */
-    bool is_in_records;         /* a table shows each value on a line of its own */
+    const char *if_empty; /* what to say if there are no rows, or NULL */
+    query_words needs;    /* names from NEEDS in query_run.c */
+    query_words remarks;  /* names of files in queries/remarks/ */
+    query_words refusals; /* likewise, but any row of theirs is a reason not to answer */
+    query_words brief;    /* the columns that name functions or call paths */
+    query_words heading;  /* the columns that are the same in every row, which a table shows once */
+    bool is_in_records;   /* a table shows each value on a line of its own */
     query_field_list parameters, columns;
     struct arena arena;
 };

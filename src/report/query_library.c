@@ -32,7 +32,7 @@ static const char *placeholder(enum unit unit)
 
 void query_library_list(FILE *out)
 {
-    enum { QUESTION_COLUMN = 26 };
+    enum { QUESTION_COLUMN = 31 };
     for (const struct embedded_file *file = embedded_queries; file->name; file++) {
         struct query query;
         query_parse(&query, file->name, file->text);
@@ -44,7 +44,8 @@ void query_library_list(FILE *out)
                 query_needs_newer_sqlite(&query) ? " (needs SQLite " NEWER_SQLITE ")" : "");
         query_free(&query);
     }
-    fputs("\nStart with summary and functions. `pt2db query NAME --help` tells a query's other parameters,\n"
+    fputs("\nStart with summary, outliers and functions. `pt2db query NAME --help` tells a query's other "
+          "parameters,\n"
           "and its columns.\n",
           out);
 }

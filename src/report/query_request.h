@@ -10,4 +10,5 @@ struct query_request {
     size_t argument_count;
     enum rows_format format;
     const char *path; /* of the database, as it was typed; for the commands that remarks suggest */
+    void (*say)(const char *line); /* for what the rows cannot tell */
 };

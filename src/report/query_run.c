@@ -3,9 +3,10 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "report/database.h"
+#include "report/function_arguments.h"
 #include "report/query_bind.h"
 #include "report/shadows.h"
-#include "report/suggest.h"
+#include "report/slow_sql.h"
 
 #include <string.h>
 
@@ -42,17 +43,26 @@ static bool ask(sqlite3 *database, const char *test, const char *value, bool *ho
     return is_answered || database_failed(database, error);
 }
 
+/* A "profile" is calls, or failing those ordinary samples. */
+static bool has_need(const struct query *query, const char *need)
+{
+    return query_words_have(&query->needs, need) ||
+           (strcmp(need, "calls") == 0 && query_words_have(&query->needs, "profile"));
+}
+
 static bool check_needs(sqlite3 *database, const struct query *query, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(NEEDS); i++) {
-        VEC_EACH (need, &query->needs) {
-            bool is_met = true;
-            bool applies = !NEEDS[i].need || strcmp(*need, NEEDS[i].need) == 0;
-            if (applies && !ask(database, NEEDS[i].test, NULL, &is_met, error))
-                return false;
-            if (!is_met)
-                return error_set(error, "%s", NEEDS[i].reason);
-        }
+    bool has_samples = false;
+    if (has_need(query, "profile") &&
+        !ask(database, "SELECT 1 FROM sample_totals LIMIT 1", NULL, &has_samples, error))
+        return false;
+    for (size_t i = 0; !has_samples && i < COUNT_OF(NEEDS); i++) {
+        bool is_met = true;
+        bool applies = NEEDS[i].need ? has_need(query, NEEDS[i].need) : query->needs.count > 0;
+        if (applies && !ask(database, NEEDS[i].test, NULL, &is_met, error))
+            return false;
+        if (!is_met)
+            return error_set(error, "%s", NEEDS[i].reason);
     }
     return true;
 }
@@ -64,14 +74,6 @@ static const char *remark_sql(const char *name)
     while (file->name && strcmp(file->name, name) != 0)
         file++;
     return file->text;
-}
-
-static bool has_need(const struct query *query, const char *wanted)
-{
-    VEC_EACH (need, &query->needs)
-        if (strcmp(*need, wanted) == 0)
-            return true;
-    return false;
 }
 
 /* For a function that has no frames. The remark gives its totals, and the option that would make some. */
@@ -89,37 +91,13 @@ static bool refuse_inlined(sqlite3 *database, const char *name, struct error *er
     return false;
 }
 
-static bool refuse_unknown(sqlite3 *database, const char *name, struct error *error)
-{
-    /* Stubs and mangled names would be poor suggestions. */
-    sqlite3_stmt *names = database_prepare(
-        database,
-        "SELECT name FROM (SELECT name FROM function_names UNION ALL SELECT name FROM inlined_names) "
-        "WHERE name NOT GLOB '*@plt' AND name NOT GLOB '_Z*'",
-        error);
-    if (!names)
-        return false;
-    struct suggestion suggestion = {.typed = name};
-    while (sqlite3_step(names) == SQLITE_ROW)
-        suggestion_consider(&suggestion, database_text(names, 0));
-    sqlite3_finalize(names);
-    return suggestion_refuse(&suggestion, "function",
-                             "it was inlined or never ran; see the query `functions`", error);
-}
-
-static bool check_function(sqlite3 *database, const struct query *query, const char *name,
+static bool check_function(sqlite3 *database, const struct query_request *request, const char *name,
                            struct error *error)
 {
-    bool is_symbol, is_inlined;
-    if (!ask(database, "SELECT 1 FROM function_names WHERE name = ?", name, &is_symbol, error))
-        return false;
-    if (is_symbol)
-        return true;
-    if (!ask(database, "SELECT 1 FROM inlined_names WHERE name = ?", name, &is_inlined, error))
-        return false;
-    if (!is_inlined)
-        return refuse_unknown(database, name, error);
-    return !has_need(query, "calls") || refuse_inlined(database, name, error);
+    enum function_finding finding = function_argument_find(database, request, name, error);
+    if (finding == FUNCTION_ONLY_INLINED && has_need(request->query, "calls"))
+        return refuse_inlined(database, name, error);
+    return finding != FUNCTION_NOT_FOUND;
 }
 
 /* `id` has been bound already, so it is a whole number. */
@@ -139,8 +117,7 @@ static bool check_subjects(sqlite3 *database, const struct query_request *reques
 {
     VEC_EACH (parameter, &request->query->parameters) {
         const char *value = query_argument(request, parameter->name);
-        if (value && parameter->unit == UNIT_FUNCTION &&
-            !check_function(database, request->query, value, error))
+        if (value && parameter->unit == UNIT_FUNCTION && !check_function(database, request, value, error))
             return false;
         if (value && parameter->unit == UNIT_CALL && !check_call(database, value, error))
             return false;
@@ -227,6 +204,8 @@ static enum query_outcome run_prepared(FILE *out, sqlite3_stmt *statement,
     if (!check_needs(database, request->query, error) || !check_subjects(database, request, error) ||
         !check_refusals(database, request, error))
         return QUERY_FAILED;
+    if (!request->query->name)
+        slow_sql_warn(database, request);
     u64 count;
     if (!rows_print(out, statement, request->query, request->format, &count, error))
         return QUERY_FAILED;
@@ -249,7 +228,7 @@ enum query_outcome query_run(FILE *out, sqlite3 *database, const struct query_re
 }
 
 static bool say_remark(sqlite3 *database, const struct query_request *request, const char *name,
-                       void (*say)(const char *line), struct error *error)
+                       struct error *error)
 {
     if (!remark_sql(name)) /* the user's own comment may have any words there */
         return true;
@@ -258,7 +237,7 @@ static bool say_remark(sqlite3 *database, const struct query_request *request, c
         return false;
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW)
-        say(database_text(statement, 0));
+        request->say(database_text(statement, 0));
     bool is_said = status == SQLITE_DONE || database_failed(database, error);
     sqlite3_finalize(statement);
     return is_said;
@@ -284,12 +263,11 @@ static bool reads_thinned_table(sqlite3 *database, const struct query *query)
     return reads_one;
 }
 
-bool query_remark(sqlite3 *database, const struct query_request *request, void (*say)(const char *line),
-                  struct error *error)
+bool query_remark(sqlite3 *database, const struct query_request *request, struct error *error)
 {
     VEC_EACH (name, &request->query->remarks)
-        if (!say_remark(database, request, *name, say, error))
+        if (!say_remark(database, request, *name, error))
             return false;
     return request->query->name || !reads_thinned_table(database, request->query) ||
-           say_remark(database, request, "own-sql", say, error);
+           say_remark(database, request, "own-sql", error);
 }

@@ -18,8 +18,7 @@ enum query_outcome query_run(FILE *out, sqlite3 *database, const struct query_re
                              struct error *error);
 
 /*
- * After a query has run: gives `say` each line of its remarks, which tell what the rows cannot, such as how
+ * After a query has run: says each line of its remarks, which tell what the rows cannot, such as how
  * many calls were left out.
  */
-bool query_remark(sqlite3 *database, const struct query_request *request, void (*say)(const char *line),
-                  struct error *error);
+bool query_remark(sqlite3 *database, const struct query_request *request, struct error *error);

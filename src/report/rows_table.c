@@ -1,21 +1,21 @@
 #include "report/rows_table.h"
 
 #include "base/text.h"
-#include "base/utf8.h"
 #include "report/database.h"
+#include "report/path_text.h"
 
 #include <locale.h>
 #include <string.h>
-#include <wchar.h>
 
 /* HELD_ROWS bounds the memory. WIDEST_COLUMN keeps one long C++ name from widening every line. */
-enum { HELD_ROWS = 10000, WIDEST_COLUMN = 60, GAP = 2 };
+enum { HELD_ROWS = 10000, WIDEST_COLUMN = 60, GAP = 2, WIDEST_LINE = 240, NARROWEST_CUT = 24 };
 
 struct column {
     char *name;
     enum unit unit;
     size_t width;
     bool has_values, has_text, is_hidden; /* a column without text is aligned to the right */
+    bool is_brief, is_in_heading;
 };
 
 struct table {
@@ -70,17 +70,9 @@ static char *cell_text(sqlite3_stmt *statement, int column, enum unit unit)
     return text ? text : table_raw_text(statement, column);
 }
 
-/* In cells of a terminal. The text is valid UTF-8. */
 static size_t width_of(const char *text)
 {
-    size_t width = 0;
-    for (size_t left = strlen(text), size; left; text += size, left -= size) {
-        u32 character = 0;
-        size = max_u64(1, utf8_decode(text, left, &character));
-        int cells = wcwidth((wchar_t)character);
-        width += cells < 0 ? 1 : (size_t)cells;
-    }
-    return width;
+    return text_width((struct text){text, strlen(text)});
 }
 
 struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query *query)
@@ -95,6 +87,8 @@ struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query
         const char *name = sqlite3_column_name(statement, i);
         struct column column = {.name = text_escape(name), .unit = query_column_unit(query, name)};
         column.width = width_of(column.name);
+        column.is_brief = query_words_have(&query->brief, name);
+        column.is_in_heading = query_words_have(&query->heading, name);
         column.is_hidden = hides_times && (column.unit == UNIT_DURATION || column.unit == UNIT_INSTANT);
         VEC_PUSH(&table->columns, column);
     }
@@ -106,7 +100,7 @@ static void print_line(const struct table *table, char *const *cells)
 {
     size_t position = 0, start = 0;
     VEC_EACH (column, &table->columns) {
-        if (column->is_hidden)
+        if (column->is_hidden || column->is_in_heading)
             continue;
         const char *text = cells ? cells[column - table->columns.items] : column->name;
         size_t width = width_of(text), at = start;
@@ -137,9 +131,82 @@ static void print_record(const struct table *table, char *const *cells)
     }
 }
 
+/* The values that all rows share, on a line above them. */
+static void print_heading(const struct table *table, char *const *cells)
+{
+    const char *separator = "";
+    VEC_EACH (column, &table->columns) {
+        const char *text = cells[column - table->columns.items];
+        if (column->is_in_heading && !column->is_hidden) {
+            fprintf(table->out, "%s%s %s", separator, column->name, text);
+            separator = ", ";
+        }
+    }
+    if (*separator)
+        fputc('\n', table->out);
+}
+
+static struct column *column_of(const struct table *table, char *const *cell)
+{
+    return &table->columns.items[(size_t)(cell - table->cells.items) % table->columns.count];
+}
+
+static void make_names_brief(struct table *table)
+{
+    struct brief_names names = {0};
+    VEC_EACH (cell, &table->cells)
+        if (column_of(table, cell)->is_brief)
+            path_text_add_names(&names, *cell);
+    brief_names_settle(&names);
+    VEC_EACH (cell, &table->cells) {
+        if (column_of(table, cell)->is_brief) {
+            char *full = *cell;
+            *cell = path_text_make_brief(&names, full);
+            free(full);
+        }
+    }
+    brief_names_free(&names);
+}
+
+/* Of a row's line, if none of its brief cells is wider than `most`. */
+static size_t line_width(const struct table *table, char *const *cells, size_t most)
+{
+    size_t position = 0, start = 0;
+    VEC_EACH (column, &table->columns) {
+        if (column->is_hidden || column->is_in_heading)
+            continue;
+        size_t width = width_of(cells[column - table->columns.items]);
+        width = column->is_brief ? min_u64(width, most) : width;
+        position = max_u64(start + (column->has_text ? width : column->width), position + GAP + width);
+        start += column->width + GAP;
+    }
+    return position;
+}
+
+static void fit_line(const struct table *table, char **cells)
+{
+    size_t most = WIDEST_LINE - 2 * NARROWEST_CUT; /* which leaves room for the label in a record */
+    for (size_t width; !table->query->is_in_records && most > NARROWEST_CUT &&
+                       (width = line_width(table, cells, most)) > WIDEST_LINE;)
+        most = max_u64(most - min_u64(most, (width - WIDEST_LINE + 1) / 2), NARROWEST_CUT);
+    VEC_EACH (column, &table->columns)
+        if (column->is_brief)
+            path_text_cut(cells[column - table->columns.items], most);
+}
+
 static void print_held(struct table *table)
 {
+    make_names_brief(table);
+    if (!table->rows_printed && table->cells.count) {
+        VEC_EACH (cell, &table->cells) {
+            struct column *column = column_of(table, cell);
+            column->width = max_u64(column->width, min_u64(width_of(*cell), WIDEST_COLUMN));
+        }
+        print_heading(table, table->cells.items);
+    }
     for (size_t first = 0; first < table->cells.count; first += table->columns.count) {
+        if (table->query->brief.count)
+            fit_line(table, table->cells.items + first);
         if (table->query->is_in_records) {
             print_record(table, table->cells.items + first);
         } else {
@@ -161,7 +228,6 @@ void table_add_row(struct table *table)
         char *text = cell_text(table->statement, index, column->unit);
         VEC_PUSH(&table->cells, text);
         if (!table->rows_printed) {
-            column->width = max_u64(column->width, min_u64(width_of(text), WIDEST_COLUMN));
             column->has_values |= type != SQLITE_NULL;
             column->has_text |= type == SQLITE_TEXT || type == SQLITE_BLOB;
         }

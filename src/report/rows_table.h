@@ -1,6 +1,7 @@
 /*
  * Prints rows for people: in aligned columns, with numbers in readable units. The first rows are held back,
- * and settle the widths. A later or very long value pushes its line out; none is shortened.
+ * and settle the widths. A later or very long value pushes its line out. Only the columns that a query
+ * declares as brief are shortened.
  */
 #pragma once
 

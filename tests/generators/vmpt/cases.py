@@ -28,6 +28,10 @@ echo do_sys_openat2 > $t/set_ftrace_filter
 {WHOLE_MACHINE} dash -c "echo 1 > $t/events/kprobes/hit/enable; cat /init > /dev/null; echo function > $t/current_tracer
     sleep 0.03; cat /init > /dev/null; echo 0 > $t/events/kprobes/hit/enable; echo nop > $t/current_tracer\" """
 
+# What perf records beside the trace, for the queries that join the two.
+EVENTS = "-e sched:sched_waking -e raw_syscalls:sys_enter -e cpu-clock/period=200000/ -m 2048,128 -- relay"
+TRACEFS = "mount -t tracefs tracefs /sys/kernel/tracing\n"
+
 
 def add_shell(root: Root) -> None:
     for name in ("dash", "ls", "sort", "wc", "sleep", "cat"):
@@ -113,6 +117,10 @@ CASES = {
     "linux-no-kernel": Case("threads take turns, with no kernel image and no mitigations",
                             "record -a -e intel_pt// -- relay", add_relay, Machine(1, boot_options="mitigations=off"),
                             has_all_code=False),
+    "linux-events": Case("the same threads, with tracepoints and a timer's samples",
+                         f"{TRACEFS}record --kcore -e intel_pt/cyc/ {EVENTS}", add_relay),
+    "linux-events-user": Case("the same, tracing only user space", f"{TRACEFS}record -e intel_pt/cyc/u {EVENTS}",
+                              add_relay),
     "linux-patching": Case("a static key flips; a module and a BPF program from before the recording run",
                            PATCHING, add_patchers),
     "linux-patching-smp": Case("a static key flips on one CPU while the other runs the code", FLIPPING,

@@ -217,7 +217,7 @@ static void knows_a_function_by_its_short_names(void **state)
         {"main.(*T).Get", "main.(*T).Get", true},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++)
-        if (name_is_short_for(examples[i].typed, examples[i].name) != examples[i].is_meant)
+        if ((name_match(examples[i].typed, examples[i].name) != NAME_DIFFERS) != examples[i].is_meant)
             fail_msg("'%s' for '%s'", examples[i].typed, examples[i].name);
 }
 

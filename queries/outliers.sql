@@ -1,0 +1,136 @@
+-- Which calls took much longer than is usual for their call path?
+--
+-- Begin here if you know no function's name, and give an id to blame or zoom. A call is listed if it took over twice
+-- the mean of the others on its path. An incident has one row: the innermost call that holds most of its extra time.
+-- Waiting for work, as in epoll_wait, is no part of the callers' time, and each such place has at most one row. Time
+-- suspended is left out. Without timestamps, instructions stand in for time.
+--
+-- Needs: calls
+-- Remarks: suspended-apart, zoomed
+-- Brief: call_path
+-- If empty: no call of 1 us or more stands out among those of its call path; min_calls=1 asks for fewer of them
+--
+-- Parameters:
+--   tid [id] only this thread
+--   min_elapsed [ns] leave out shorter calls; at least 1us, and in a survey its threshold
+--   min_calls [count] that a call path must have besides, to tell what is usual; 10 by default
+--   limit [count] most rows; 10 by default, -1 for all
+--
+-- Columns:
+--   id [id] in `calls`
+--   extra [ns] elapsed less usual, and less any wait for work within it
+--   elapsed [ns] from call to return
+--   usual [ns] the mean of the path's calls, without its outliers
+--   cause [text] code, syscall, interrupt, off-cpu, or idle for a wait for work
+--   instructions [count] with all that it called
+--   usual_insns [count] the same in the usual call
+--   calls [count] on the path
+--   call_time [time] when it began
+--   tid [id] its thread
+--   call_path [text] from the outermost frame to the call
+WITH RECURSIVE
+timed (yes) AS (SELECT value FROM meta WHERE key = 'has_time'),
+least (length) AS (SELECT max(1000, coalesce(:min_elapsed, 0), coalesce((SELECT threshold FROM survey), 0))),
+long AS MATERIALIZED (
+    SELECT c.id, c.parent_id, c.last_descendant_id, c.call_path_id, c.thread_id, c.kind, l.length, c.insn_count
+    FROM long_calls AS l
+    CROSS JOIN calls AS c ON c.id = l.id
+    WHERE l.length >= (SELECT length FROM least)
+),
+totals AS MATERIALIZED (
+    SELECT call_path_id, thread_id, kind, depth, calls + resumed_rows AS calls, total_time, max_time, off_cpu_time,
+           insn_count
+    FROM call_path_totals
+    WHERE call_path_id IN (SELECT call_path_id FROM long)
+),
+-- A thread waits for work in the system calls that are made for that, and in others if it often sleeps there.
+idle_paths AS MATERIALIZED (
+    SELECT t.call_path_id
+    FROM totals AS t
+    JOIN syscall_names AS n ON n.call_path_id = t.call_path_id
+    JOIN (SELECT thread_id, sum(total_time) AS lifetime FROM totals WHERE depth = 0 GROUP BY thread_id) USING (thread_id)
+    WHERE n.name GLOB 'epoll_*wait*' OR n.name GLOB '*poll' OR n.name GLOB '*select*' OR n.name GLOB 'accept*'
+       OR (n.name IN ('futex', 'read', 'io_uring_enter') OR n.name GLOB 'recv*')
+          AND t.calls >= 10 AND 4 * (t.off_cpu_time - t.max_time) >= lifetime
+),
+waits AS MATERIALIZED (
+    SELECT parent_id AS id, sum(length) AS idle FROM long WHERE +call_path_id IN idle_paths GROUP BY parent_id
+),
+around_waits (id, idle) AS (
+    SELECT c.parent_id, idle FROM waits CROSS JOIN calls AS c ON c.id = waits.id
+    UNION ALL
+    SELECT c.parent_id, idle FROM around_waits CROSS JOIN calls AS c ON c.id = around_waits.id WHERE c.depth > 0
+),
+busy AS MATERIALIZED (
+    SELECT long.*, length - coalesce(idle, 0) AS amount, long.id IN (SELECT id FROM waits) AS is_idle
+    FROM long
+    LEFT JOIN (SELECT id, sum(idle) AS idle FROM around_waits GROUP BY id) USING (id)
+),
+paths AS MATERIALIZED (
+    SELECT call_path_id, sum(calls) AS calls, sum(total) AS total, sum(insns) AS insns
+    FROM (SELECT call_path_id, calls, iif(yes, total_time, insn_count) AS total, insn_count AS insns FROM totals, timed
+          UNION ALL
+          SELECT call_path_id, 0, amount - length, 0 FROM busy WHERE amount < length)
+    GROUP BY call_path_id
+    HAVING sum(calls) > max(coalesce(:min_calls, 10), 1)
+),
+odd AS MATERIALIZED (
+    SELECT *, amount - usual AS extra
+    FROM (SELECT busy.*, calls, (total - sum(amount) OVER path) / (calls - count(*) OVER path) AS usual,
+                 (insns - sum(insn_count) OVER path) / (calls - count(*) OVER path) AS usual_insns
+          FROM busy
+          CROSS JOIN paths USING (call_path_id)
+          WHERE 1.0 * amount * (calls - 1) > 2.0 * (total - amount) AND amount >= (SELECT length FROM least)
+          WINDOW path AS (PARTITION BY call_path_id))
+),
+-- A call gives way to one child that holds three quarters of its extra time, or to a few among many of one function.
+outer_calls AS MATERIALIZED (
+    SELECT odd.id
+    FROM (SELECT parent_id, sum(extra) AS extra, count(*) AS count, calls
+          FROM odd
+          WHERE kind NOT IN ('syscall', 'interrupt')
+          GROUP BY parent_id, call_path_id) AS children
+    JOIN odd ON odd.id = children.parent_id
+    WHERE NOT odd.is_idle AND 4 * children.extra >= 3 * odd.extra
+      AND (count = 1 OR 2 * count * odd.calls <= children.calls)
+),
+-- Each of the rest hides those within it, and so does each wait.
+incidents AS MATERIALIZED (
+    SELECT id
+    FROM (SELECT id, is_listed,
+                 max(last_descendant_id) OVER (ORDER BY id, is_listed DESC
+                                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS hidden_to
+          FROM (SELECT id, last_descendant_id, 1 AS is_listed FROM odd WHERE id NOT IN outer_calls
+                UNION ALL
+                SELECT id, last_descendant_id, 0 FROM busy WHERE is_idle))
+    WHERE is_listed AND id > coalesce(hidden_to, 0)
+),
+shown AS MATERIALIZED (
+    SELECT *, max(extra)
+    FROM odd
+    WHERE id IN incidents AND (:tid IS NULL OR thread_id IN (SELECT id FROM threads WHERE tid = :tid))
+    GROUP BY iif(is_idle, -call_path_id, id)
+    ORDER BY extra DESC, id
+    LIMIT coalesce(:limit, 10)
+),
+kernel AS MATERIALIZED (
+    SELECT shown.id, sum(long.length) AS in_syscalls
+    FROM shown
+    CROSS JOIN long ON long.parent_id = shown.id
+    WHERE long.kind = 'syscall'
+    GROUP BY shown.id
+)
+SELECT c.id, yes * extra AS extra, c.return_time - c.call_time AS elapsed, yes * usual AS usual,
+       CASE WHEN is_idle THEN 'idle'
+            WHEN 2 * (c.off_cpu_time - (length - amount)) >= extra THEN 'off-cpu'
+            WHEN 2 * c.interrupt_time >= extra OR c.kind = 'interrupt' THEN 'interrupt'
+            WHEN 2 * in_syscalls >= extra OR c.kind = 'syscall' THEN 'syscall'
+            ELSE 'code' END AS cause,
+       c.insn_count AS instructions, usual_insns, calls, c.call_time, t.tid,
+       (SELECT name FROM call_path_names WHERE call_path_id = c.call_path_id) AS call_path
+FROM shown
+CROSS JOIN calls AS c ON c.id = shown.id
+CROSS JOIN threads AS t ON t.id = c.thread_id
+CROSS JOIN timed
+LEFT JOIN kernel ON kernel.id = shown.id
+ORDER BY shown.extra DESC, c.id;
