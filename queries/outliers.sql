@@ -112,19 +112,14 @@ shown AS MATERIALIZED (
     GROUP BY iif(is_idle, -call_path_id, id)
     ORDER BY extra DESC, id
     LIMIT coalesce(:limit, 10)
-),
-kernel AS MATERIALIZED (
-    SELECT shown.id, sum(long.length) AS in_syscalls
-    FROM shown
-    CROSS JOIN long ON long.parent_id = shown.id
-    WHERE long.kind = 'syscall'
-    GROUP BY shown.id
 )
 SELECT c.id, yes * extra AS extra, c.return_time - c.call_time AS elapsed, yes * usual AS usual,
        CASE WHEN is_idle THEN 'idle'
             WHEN 2 * (c.off_cpu_time - (length - amount)) >= extra THEN 'off-cpu'
             WHEN 2 * c.interrupt_time >= extra OR c.kind = 'interrupt' THEN 'interrupt'
-            WHEN 2 * in_syscalls >= extra OR c.kind = 'syscall' THEN 'syscall'
+            WHEN 2 * (SELECT sum(l.length) FROM long_calls AS l CROSS JOIN calls AS below ON below.id = l.id
+                      WHERE l.id BETWEEN c.id AND c.last_descendant_id AND +below.kind = 'syscall')
+                 - 2 * (length - amount) >= extra THEN 'syscall'
             ELSE 'code' END AS cause,
        c.insn_count AS instructions, usual_insns, calls, c.call_time, t.tid,
        (SELECT name FROM call_path_names WHERE call_path_id = c.call_path_id) AS call_path
@@ -132,5 +127,4 @@ FROM shown
 CROSS JOIN calls AS c ON c.id = shown.id
 CROSS JOIN threads AS t ON t.id = c.thread_id
 CROSS JOIN timed
-LEFT JOIN kernel ON kernel.id = shown.id
 ORDER BY shown.extra DESC, c.id;

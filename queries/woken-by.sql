@@ -7,6 +7,7 @@
 --
 -- Needs: calls, time
 -- Refusals: no-wakers
+-- Hidden: thread_id, waker_thread_id
 -- Brief: waker_path, call_path
 -- If empty: the thread was not switched out there, or the recording lacks context switches (--switch-events)
 --
@@ -29,6 +30,8 @@
 --   time [time] of the switch in
 --   tid [id] the thread that waited
 --   call_path [text] of the system call that it waited in
+--   thread_id [id] of the thread that waited, in `threads`, since a tid may be used again
+--   waker_thread_id [id] likewise
 WITH RECURSIVE
 parts AS MATERIALIZED (
     SELECT c.thread_id, c.call_time, c.return_time
@@ -93,6 +96,12 @@ names AS MATERIALIZED (
     UNION
     SELECT call_path_id, '' FROM syscalls WHERE call_path_id NOT IN (SELECT call_path_id FROM syscall_names)
 ),
+-- Those that wait for a thread to end.
+joins AS MATERIALIZED (
+    SELECT call_path_id FROM names
+    WHERE name GLOB 'futex*'
+      AND (SELECT name FROM call_path_names WHERE call_path_id = names.call_path_id) GLOB '*pthread_*join*'
+),
 -- The paths of try_to_wake_up, each up to the system call or interrupt that it is in.
 kernel_paths (id, outer_id) AS (
     SELECT p.id, p.id FROM symbols AS s CROSS JOIN call_paths AS p ON p.symbol_id = s.id
@@ -149,6 +158,7 @@ searches AS MATERIALIZED (
           UNION ALL
           SELECT wait_id, channel || iif(channel = 'futex', pid, ''), rank
           FROM waits CROSS JOIN names USING (call_path_id) CROSS JOIN sleepers ON name GLOB pattern
+          WHERE channel = 'exit' OR call_path_id NOT IN joins
           UNION ALL
           SELECT wait_id, 'unnamed', 5 FROM waits
           WHERE call_path_id IN (SELECT call_path_id FROM names JOIN sleepers ON name GLOB pattern)
@@ -181,7 +191,8 @@ SELECT w.time - left_at AS waited,
        iif(rank < 3, NULL, nullif(rivals, 0)) AS rivals, w.time - u.time AS delay,
        iif(is_interrupt, NULL, (SELECT tid FROM threads WHERE id = u.thread_id)) AS waker_tid, u.call_id AS waker_call,
        (SELECT name FROM call_path_names WHERE call_path_id = nullif(u.call_path_id, 0)) AS waker_path, w.time, w.tid,
-       (SELECT name FROM call_path_names WHERE call_path_id = w.call_path_id) AS call_path
+       (SELECT name FROM call_path_names WHERE call_path_id = w.call_path_id) AS call_path, w.thread_id,
+       iif(is_interrupt, NULL, u.thread_id) AS waker_thread_id
 FROM bounds,
      (SELECT *, call_path_id IN (SELECT call_path_id FROM names WHERE name GLOB '*nanosleep*') AS is_sleep FROM waits) AS w
 LEFT JOIN found USING (wait_id)

@@ -15,6 +15,11 @@ struct text {
     size_t size;
 };
 
+static inline struct text text_of(const char *text)
+{
+    return (struct text){text, strlen(text)};
+}
+
 static inline bool text_starts_with(struct text text, const char *prefix)
 {
     return text.size >= strlen(prefix) && memcmp(text.at, prefix, strlen(prefix)) == 0;

@@ -122,13 +122,14 @@ static bool check_zoomed_call(const struct options *options, const struct conver
     if (!options->call_id)
         return true;
     const char *loss = result->losses.count ? result->losses.items->message : NULL;
-    if (!result->zoomed_call_id)
+    if (!result->zoomed_call_id || (options->until_id && !result->zoomed_until_id))
         return error_set(
             error,
             "%s: its call %llu does not show in %s now%s%.2048s; --symfs tells where the code is, and "
             "--time converts that time all the same",
-            options->survey, (unsigned long long)options->call_id, options->input, loss ? ": " : "",
-            loss ? loss : "");
+            options->survey,
+            (unsigned long long)(result->zoomed_call_id ? options->until_id : options->call_id),
+            options->input, loss ? ": " : "", loss ? loss : "");
     if (!result->is_zoomed_call_exact)
         status_say(
             "warning: the call does not end here as it does in %s: the code that was found differs, or its "

@@ -2,13 +2,15 @@
 
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/export_request.h"
 #include "cli/help.h"
-#include "cli/options.h"
 #include "cli/output.h"
 #include "cli/status.h"
 #include "cli/time_choice.h"
 #include "report/flame_svg.h"
 #include "report/perfetto.h"
+#include "report/pftrace.h"
+#include "report/query_library.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,145 +18,154 @@
 
 enum { MANY_CALLS = 1000000 }; /* some 200 MB of timeline, above which the user is warned */
 
-enum format { FORMAT_FLAMEGRAPH, FORMAT_FOLDED, FORMAT_PERFETTO, FORMATS };
+enum { USUAL_MOST_SLICES = 1000000 };
 
-static const char *const FORMAT_NAMES[] = {"flamegraph", "folded", "perfetto"};
-
-struct request {
-    enum format format;
-    const char *database, *output;
-    bool wants_help, force, has_measure;
-    enum flame_measure measure;
-    u64 call_id, shortest_ns;
-    struct selection selection; /* only its windows and tids */
-};
-
-/* ---- The command line ---- */
-
-/* Ids for getopt_long(), above those of the options that have a letter. */
-enum { BY = 256, CALL, TIME, TID, MIN_NS };
-
-static const struct option OPTIONS[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"force", no_argument, NULL, 'f'},
-    {"by", required_argument, NULL, BY},
-    {"call", required_argument, NULL, CALL},
-    {"time", required_argument, NULL, TIME},
-    {"tid", required_argument, NULL, TID},
-    {"min-ns", required_argument, NULL, MIN_NS},
-    {0},
-};
-
-/* The index of the word among the names, or `count` if it is none of them. */
-static unsigned position_of(const char *word, const char *const *names, unsigned count)
+static struct span span_of(const struct export_request *request)
 {
-    unsigned at = 0;
-    while (at < count && strcmp(word, names[at]) != 0)
-        at++;
-    return at;
+    return (struct span){(i64)(request->around_id ? request->around_id : request->call_id),
+                         (i64)request->until_id};
 }
 
-static bool set_option(struct request *request, int id, const char *text, struct error *error)
+static void take_remark(void *context, sqlite3_stmt *row)
 {
-    switch (id) {
-    case 'h':
-        request->wants_help = true;
+    (void)context;
+    status_say("%s", database_text(row, 0));
+}
+
+static void take_refusal(void *error, sqlite3_stmt *row)
+{
+    error_set(error, "%s", database_text(row, 0));
+}
+
+/* Refuses an event that has no samples, and says of the others that they give an estimate. */
+static bool check_event(const struct export_request *request, const struct scope *scope, struct error *error)
+{
+    const struct named_value values[] = {{request->event ? ":event" : NULL, 0, request->event}, {0}};
+    struct error refusal = {0};
+    return database_each_named(scope->database, query_library_remark("no-event"), values, take_refusal,
+                               &refusal, error) &&
+           (!*refusal.message || error_set(error, "%s: %s", scope->path, refusal.message)) &&
+           database_each_named(scope->database, query_library_remark("estimates"), values, take_remark, NULL,
+                               error);
+}
+
+static bool has_row(const struct scope *scope, const char *sql, bool *has_one, struct error *error)
+{
+    i64 number = 0;
+    bool is_answered = database_ask(scope->database, sql, NULL, &number);
+    *has_one = number;
+    return is_answered || database_failed(scope->database, error);
+}
+
+static bool find_typical(const struct export_request *request, const struct scope *scope, span_list *typical,
+                         struct error *error)
+{
+    bool is_thinned;
+    struct span span = {scope->call_id ? scope->call_id : scope->span.call_id, scope->span.until_id};
+    if (!request->wants_typical)
         return true;
-    case 'f':
-        request->force = true;
-        return true;
-    case BY:
-        request->has_measure = true;
-        request->measure = position_of(text, FLAME_MEASURE_NAMES, FLAME_MEASURES);
-        return request->measure < FLAME_MEASURES ||
-               error_set(error, "expected time, instructions or branches");
-    case CALL:
-        return arguments_number(text, 1, INT64_MAX, &request->call_id, error);
-    case TIME:
-        return arguments_time(text, &request->selection, error) &&
-               (request->selection.windows.count == 1 || error_set(error, "export takes one range"));
-    case TID:
-        return arguments_tids(text, &request->selection, error);
-    default:
-        return arguments_number(text, 0, INT64_MAX, &request->shortest_ns, error);
-    }
+    return has_row(scope, "SELECT 1 FROM survey CROSS JOIN unstored_calls", &is_thinned, error) &&
+           (!is_thinned ||
+            error_set(error, "%s: a survey lacks the typical calls; use --vs-typical on a zoom",
+                      scope->path)) &&
+           span_find_typical(scope->database, span, typical, error) &&
+           (typical->count ||
+            error_set(error, "%s: has no other such call to compare this one with", scope->path));
 }
 
-static bool set_words(struct request *request, int count, char **words, struct error *error)
+static bool choose_source(const struct export_request *request, const struct scope *scope,
+                          struct flame_options *options, struct error *error)
 {
-    request->format = count ? position_of(words[0], FORMAT_NAMES, FORMATS) : FORMATS;
-    if (request->format == FORMATS)
-        return error_set(error, "expected flamegraph, folded or perfetto after export");
-    if (count > 3)
-        return error_set(error, "unexpected argument '%s'", words[3]);
-    if (count < 3)
-        return error_set(error, "expected a database, and a file to write or - for standard output");
-    request->database = words[1];
-    request->output = words[2];
-    return (*request->database && *request->output) || error_set(error, "a path is empty");
-}
-
-static bool check_combination(const struct request *request, struct error *error)
-{
-    if (request->format == FORMAT_PERFETTO)
-        return !request->has_measure || error_set(error, "--by is for flamegraph and folded");
-    if (request->shortest_ns)
-        return error_set(error, "--min-ns is for perfetto");
-    if (request->selection.windows.count && request->measure != FLAME_TIME)
-        return error_set(error, "--time cuts through calls, so it goes only with --by time");
+    bool has_default, has_switches;
+    if (!has_row(scope, "SELECT 1 FROM sampled_events WHERE is_default", &has_default, error) ||
+        !has_row(scope, "SELECT 1 FROM context_switches WHERE id > 0", &has_switches, error))
+        return false;
+    options->uses_samples = request->event || (has_default && !scope->is_clipped);
+    if (options->uses_samples)
+        return check_event(request, scope, error);
+    if (request->measure == FLAME_CPU_TIME && scope->has_time && !has_switches)
+        status_say(
+            "%s has no context switches, so any time off the CPU counts too; record with --switch-events",
+            scope->path);
     return true;
 }
 
-static bool parse(struct request *request, int argc, char **argv, struct error *error)
-{
-    optind = 0; /* makes getopt_long() start afresh */
-    for (int id; (id = getopt_long(argc, argv, ":hf", OPTIONS, NULL)) != -1;) {
-        const struct option *option = options_find(OPTIONS, id);
-        struct error cause;
-        if (!option)
-            return options_explain_refusal(OPTIONS, argv[optind - 1], error);
-        if (!set_option(request, id, optarg, &cause))
-            return error_set(error, "--%s '%.200s': %s", option->name, optarg, cause.message);
-    }
-    return request->wants_help ||
-           (set_words(request, argc - optind, argv + optind, error) && check_combination(request, error));
-}
-
-/* ---- Writing ---- */
-
-static bool print_flame(FILE *out, const struct request *request, const struct scope *scope,
+static bool print_flame(FILE *out, const struct export_request *request, const struct scope *scope,
                         struct error *error)
 {
-    struct flame flame;
-    bool is_built = flame_build(&flame, scope, request->measure, error);
-    if (is_built && flame.measure != request->measure)
+    struct flame flame = {0};
+    span_list typical = {0};
+    struct flame_options options = {.measure = request->measure,
+                                    .event = request->event,
+                                    .typical = request->wants_typical ? &typical : NULL};
+    bool is_built = choose_source(request, scope, &options, error) &&
+                    find_typical(request, scope, &typical, error) &&
+                    flame_build(&flame, scope, &options, error);
+    if (is_built && flame.measure != request->measure && (!options.uses_samples || request->has_measure))
         status_say("%s has no %s for these calls, so the amounts are %s", scope->path,
                    FLAME_MEASURE_NAMES[request->measure], FLAME_MEASURE_NAMES[flame.measure]);
     if (is_built)
         (request->format == FORMAT_FOLDED ? flame_print_folded : flame_print_svg)(out, &flame);
     flame_free(&flame);
+    VEC_FREE(&typical);
     return is_built;
 }
 
-static bool print_timeline(FILE *out, const struct request *request, const struct scope *scope,
-                           struct error *error)
+static bool print_json(FILE *out, const struct export_request *request, const struct scope *scope,
+                       struct error *error)
 {
     u64 call_count;
     if (!perfetto_print(out, scope, request->shortest_ns, &call_count, error))
         return false;
+    if (call_count > MANY_CALLS)
+        status_say("warning: %s calls may be too many for a viewer; export pftrace, or keep fewer with "
+                   "--time, --call, --tid or --min-ns",
+                   text_count(call_count).text);
+    return true;
+}
+
+static bool print_pftrace(FILE *out, const struct export_request *request, const struct scope *scope,
+                          struct error *error)
+{
+    struct pftrace_limits limits = {request->shortest_ns,
+                                    request->most_slices ? request->most_slices : USUAL_MOST_SLICES};
+    struct pftrace_omissions left_out;
+    if (isatty(fileno(out)))
+        return error_set(error, "pftrace is binary, so it is not written to a terminal; name a file");
+    if (!pftrace_write(out, scope, limits, &left_out, error))
+        return false;
+    if (left_out.short_slices)
+        status_say("left out the %s slices shorter than %s, to keep within %s; --around, --call, --time and "
+                   "--max-slices keep more",
+                   text_count(left_out.short_slices).text, text_duration(left_out.shortest_kept_ns).text,
+                   text_count(limits.slices).text);
+    if (left_out.instants)
+        status_say("left out %s instants (samples first, then wake-ups, markers and holes), to keep them "
+                   "within a quarter of %s slices",
+                   text_count(left_out.instants).text, text_count(limits.slices).text);
+    if (left_out.deep_calls)
+        status_say("left out %s calls that are over %d deep, which Perfetto does not show; --call begins "
+                   "further down",
+                   text_count(left_out.deep_calls).text, PFTRACE_DEEPEST);
+    if (left_out.lacks_arrows)
+        status_say("left out the wake-ups, which need SQLite " NEWER_SQLITE " or later");
+    return true;
+}
+
+static bool print_timeline(FILE *out, const struct export_request *request, const struct scope *scope,
+                           struct error *error)
+{
+    if (!(request->format == FORMAT_PFTRACE ? print_pftrace : print_json)(out, request, scope, error))
+        return false;
     if (!scope->has_time)
         status_say("%s has no time, so a nanosecond of the timeline stands for a branch", scope->path);
-    if (call_count > MANY_CALLS)
-        status_say(
-            "warning: %s calls may be too many for a viewer; --time, --call, --tid and --min-ns keep fewer",
-            text_count(call_count).text);
     return true;
 }
 
 /* A flame graph of the whole is made from the totals, which a survey has exactly. */
-static bool reads_short_calls(const struct request *request, const struct scope *scope)
+static bool reads_short_calls(const struct export_request *request, const struct scope *scope)
 {
-    if (request->format != FORMAT_PERFETTO)
+    if (request->format < FORMAT_PERFETTO)
         return scope->call_id || scope->is_clipped;
     return !scope->has_time || request->shortest_ns < (u64)database_meta(scope->database, "survey_threshold");
 }
@@ -175,17 +186,18 @@ static void say_what_survey_lacks(void *context, sqlite3_stmt *row)
     free(path);
 }
 
-static bool print(FILE *out, const struct request *request, const struct scope *scope, struct error *error)
+static bool print(FILE *out, const struct export_request *request, const struct scope *scope,
+                  struct error *error)
 {
     /* It is said first, since it may be why there is nothing to show. */
     return (!reads_short_calls(request, scope) ||
             scope_each_row(scope, "SELECT duration FROM survey WHERE EXISTS (SELECT 1 FROM unstored_calls)",
                            say_what_survey_lacks, (void *)scope, error)) &&
-           (request->format == FORMAT_PERFETTO ? print_timeline : print_flame)(out, request, scope, error);
+           (request->format >= FORMAT_PERFETTO ? print_timeline : print_flame)(out, request, scope, error);
 }
 
-static bool fill_output(const struct output *output, const struct request *request, const struct scope *scope,
-                        struct error *error)
+static bool fill_output(const struct output *output, const struct export_request *request,
+                        const struct scope *scope, struct error *error)
 {
     /* A copy, since fclose() closes it and the output needs its own until it is published. */
     int descriptor = dup(output->descriptor);
@@ -201,7 +213,7 @@ static bool fill_output(const struct output *output, const struct request *reque
     return is_printed;
 }
 
-static bool deliver(const struct request *request, const struct scope *scope, struct error *error)
+static bool deliver(const struct export_request *request, const struct scope *scope, struct error *error)
 {
     if (strcmp(request->output, "-") == 0)
         return print(stdout, request, scope, error);
@@ -215,13 +227,14 @@ static bool deliver(const struct request *request, const struct scope *scope, st
     return is_written;
 }
 
-static bool carry_out(const struct request *request, struct error *error)
+static bool carry_out(const struct export_request *request, struct error *error)
 {
     sqlite3 *database = database_open(request->database, error);
     if (!database)
         return false;
     struct scope_choice choice = {
-        .call_id = request->call_id,
+        .span = span_of(request),
+        .is_around = request->around_id,
         .window = request->selection.windows.items,
         .tids = request->selection.tids.items,
         .tid_count = request->selection.tids.count,
@@ -238,10 +251,10 @@ static bool carry_out(const struct request *request, struct error *error)
 
 int export_command(int argc, char **argv)
 {
-    struct request request = {.database = "", .output = ""};
+    struct export_request request;
     struct error error;
     int status = STATUS_DONE;
-    if (!parse(&request, argc, argv, &error))
+    if (!export_request_parse(&request, argc, argv, &error))
         status = status_usage(error.message);
     else if (request.wants_help)
         help_print(stdout);

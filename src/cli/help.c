@@ -5,7 +5,7 @@
 static const char USAGE[] = "Usage: pt2db [OPTIONS] perf.data out.db\n"
                             "       pt2db zoom [OPTIONS] survey.db CALL detail.db\n"
                             "       pt2db query out.db [NAME|SQL] [ARG=VALUE...]\n"
-                            "       pt2db export flamegraph|folded|perfetto out.db OUTFILE\n"
+                            "       pt2db export flamegraph|folded|pftrace|perfetto out.db OUTFILE\n"
                             "       pt2db info [OPTIONS] perf.data\n"
                             "       pt2db pack [OPTIONS] perf.data DIR\n"
                             "       pt2db dump perf.data\n"
@@ -70,6 +70,7 @@ static const char SELECTION[] =
     "                              instructions, ticks or time (default: 100us)\n"
     "                         and how:\n"
     "                           g[N]  N frames for each i and x (default: 16)\n"
+    "                           G     stacks for ordinary samples (always)\n"
     "                           l[N]  N last branches for each i and x (default: 64)\n"
     "                           sN    skip the first N samples\n"
     "                           q qq  only the addresses that packets, or PSBs, give\n"
@@ -79,16 +80,22 @@ static const char SELECTION[] =
     "                         dry-run prints those found, and needs no out.db\n";
 
 static const char ZOOM[] = "Zooming (with the survey's options, and any given here):\n"
-                           "  -i, --input perf.data  the recording, if it has moved\n";
+                           "  -i, --input perf.data  the recording, if it has moved\n"
+                           "      --until ID         a span: from CALL to the end of this call\n";
 
 static const char EXPORT[] =
     "Exporting (OUTFILE may be - for standard output; -f replaces it):\n"
-    "      --call ID          only this call; the query slowest-calls gives ids\n"
+    "      --call ID          only this call; the query outliers gives ids\n"
+    "      --around ID        all threads, at the time of this call\n"
+    "      --until ID         with either: a span, to the end of this call\n"
     "      --time RANGE, --tid LIST\n"
     "                         only this part, as above\n"
-    "      --by MEASURE       flamegraph and folded: time, instructions or branches\n"
-    "                         (default: the first of these that the trace has)\n"
-    "      --min-ns N         perfetto: leave out calls shorter than N ns\n";
+    "      --by MEASURE       flamegraph and folded: time, cpu-time, instructions or\n"
+    "                         branches (default: time, if the trace has it)\n"
+    "      --event NAME       flamegraph and folded: ordinary samples of this event\n"
+    "      --vs-typical       flamegraph: colour a call by how it differs from others\n"
+    "      --min-ns N         pftrace and perfetto: leave out calls shorter than N ns\n"
+    "      --max-slices N     pftrace: keep the longest N (default: 1000000)\n";
 
 static const char QUERY[] = "Querying:\n"
                             "      --format FORMAT    table (default), or csv or json with raw numbers\n"
@@ -100,8 +107,9 @@ static const char CLOSING[] =
     "Example:\n"
     "  perf record -e intel_pt//u -- ./program\n"
     "  pt2db --survey perf.data survey.db\n"
-    "  pt2db query survey.db slowest-calls function=handle_request\n"
-    "  pt2db zoom survey.db 4711 detail.db\n";
+    "  pt2db query survey.db outliers\n"
+    "  pt2db zoom survey.db 4711 detail.db\n"
+    "  pt2db query detail.db blame call=26\n";
 
 void help_print(FILE *out)
 {

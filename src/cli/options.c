@@ -40,6 +40,7 @@ enum {
     STRICT,
     TIMINGS,
     VERSION,
+    UNTIL,
 };
 
 static const char USUAL_THRESHOLD[] = "10us";
@@ -84,6 +85,7 @@ static const struct option OPTIONS[] = {
     {"timings", no_argument, NULL, TIMINGS},
 
     {"input", required_argument, NULL, 'i'},
+    {"until", required_argument, NULL, UNTIL},
     {0},
 };
 
@@ -195,6 +197,8 @@ static bool set_value(struct options *options, int id, const char *text, struct 
     case 'i':
         options->input = text;
         return *text || error_set(error, "the path is empty");
+    case UNTIL:
+        return arguments_number(text, 1, INT64_MAX, &options->until_id, error);
     case 'j':
         return set_jobs(options, text, error);
     default:

@@ -18,6 +18,7 @@ struct options {
     const char *input;              /* which a zoom may lack */
     const char *survey;             /* that a zoom begins from; else NULL */
     u64 call_id;                    /* of that survey; 0 if a time is given instead */
+    u64 until_id;                   /* the call that ends its span, or 0 */
     const char *output;             /* the database, which a dry run may lack; or pack's folder */
     struct selection selection;
     struct timeline_options code; /* where to look for the code that ran */

@@ -108,9 +108,14 @@ void summary_print(FILE *out, const char *database, const struct conversion_resu
     print_speed(out, result, wall_ns);
     print_losses(out, database, result);
     if (result->zoomed_call_id) {
+        char *word = text_shell_word(database);
         fputs("For the cause: pt2db query ", out);
-        text_print(out, database);
-        fprintf(out, " why-slow call=%llu\n", (unsigned long long)result->zoomed_call_id);
+        text_print(out, word);
+        fprintf(out, " blame call=%llu", (unsigned long long)result->zoomed_call_id);
+        if (result->zoomed_until_id)
+            fprintf(out, " until=%llu", (unsigned long long)result->zoomed_until_id);
+        fputc('\n', out);
+        free(word);
     }
 }
 

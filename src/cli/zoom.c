@@ -68,8 +68,9 @@ static bool aim(struct zooming *zooming, sqlite3 *database, struct error *error)
     struct selection *selection = &options->selection;
     selection->zoom = &zooming->zoom;
     if (options->call_id)
-        return survey_aim_at_call(database, options->survey, options->call_id, selection, &zooming->zoom,
-                                  error);
+        return survey_aim_at_call(database, options->survey,
+                                  (struct span){(i64)options->call_id, (i64)options->until_id}, selection,
+                                  &zooming->zoom, error);
     if (selection->windows.items->is_date && !options->quiet)
         time_choice_warn_if_rough(database_date_offset(database), options->survey);
     return survey_aim_at_time(database, options->survey, selection, &zooming->zoom, error);
@@ -113,6 +114,8 @@ int zoom_command(int argc, char **argv)
         status = status_usage("zoom does not take --shard");
     else if (zooming.options.call_id && zooming.options.selection.windows.count)
         status = status_usage("zoom takes a call or --time, but not both");
+    else if (zooming.options.until_id && !zooming.options.call_id)
+        status = status_usage("--until ends the span of a call, so name that too");
     else if (!read_survey(&zooming, argc, argv, &error))
         status = status_failed(error.message);
     else

@@ -52,6 +52,7 @@ struct conversion_result {
 
     u64 unstored_calls;        /* of a survey */
     u64 zoomed_call_id;        /* 0 if there is none, or it was not found */
+    u64 zoomed_until_id;       /* likewise, for the call that ends a span */
     bool is_zoomed_call_exact; /* it has the survey's times and counts */
     bool has_true_callers;     /* and the survey's ancestors */
 };

@@ -123,6 +123,8 @@ static void add_conversion(struct row_table *table, const struct writer *writer)
         add_survey(table, writer->conversion);
     if (result->zoomed_call_id)
         add_number(table, "zoomed_call_id", result->zoomed_call_id);
+    if (result->zoomed_until_id)
+        add_number(table, "zoomed_until_id", result->zoomed_until_id);
     add_number(table, "first_time", progress.first_ns);
     add_number(table, "last_time", progress.last_ns);
     add_number(table, "sample_count", result->samples);

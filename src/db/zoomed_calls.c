@@ -20,7 +20,7 @@ void zoomed_calls_look_at(const struct zoom *zoom, const struct call_row *row, s
     const struct frame *frame = &row->frame;
     VEC_EACH (call, &zoom->calls) {
         if (LIKELY(call->call_ns != frame->call_ns) ||
-            !known_function_is(&zoom->function, row->group->path->function) ||
+            !known_function_is(&call->function, row->group->path->function) ||
             !(!call->id || known_thread_is(call->thread, row->group->key.comm_thread->thread)))
             continue;
         bool is_exact =
@@ -28,7 +28,7 @@ void zoomed_calls_look_at(const struct zoom *zoom, const struct call_row *row, s
             (!call->id || (call->instructions == frame->tally.instructions &&
                            call->branches == frame->tally.branches && call->flags == frame->flags));
         /* Without timestamps, every call of the function would be near. */
-        if (is_exact || (call == zoom->calls.items && call->call_ns))
+        if (is_exact || (call < zoom->calls.items + zoom->zoomed_count && call->call_ns))
             VEC_PUSH(sightings, (struct sighting){(size_t)(call - zoom->calls.items), row->id, is_exact,
                                                   has_true_callers(zoom, call, row->group)});
     }
@@ -55,8 +55,11 @@ void zoomed_calls_write(struct writer *writer, const sighting_list *sightings)
     VEC(u64) typical = {0};
     for (size_t call = 0; zoom && call < zoom->calls.count; call++) {
         const struct sighting *best = best_sighting(zoom, sightings, call);
-        if (best && call) {
+        if (best && call >= zoom->zoomed_count) {
             VEC_PUSH(&typical, best->id);
+        } else if (best && call) {
+            writer->result->zoomed_until_id = best->id;
+            writer->result->is_zoomed_call_exact &= best->is_exact;
         } else if (best) {
             writer->result->zoomed_call_id = best->id;
             writer->result->is_zoomed_call_exact = best->is_exact;

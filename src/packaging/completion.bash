@@ -26,10 +26,11 @@ _pt2db() {
         return
         ;;
     --by)
-        _pt2db_add -W 'time instructions branches' -- "$word"
+        _pt2db_add -W 'time cpu-time instructions branches' -- "$word"
         return
         ;;
-    -j | --jobs | -C | --cpu | -c | --comms | --pid | --tid | --time | --shard | --call | --min-ns | --function)
+    -j | --jobs | -C | --cpu | -c | --comms | --pid | --tid | --time | --shard | --call | --min-ns | --function | \
+        --until | --around | --max-slices | --event)
         return
         ;;
     esac
@@ -37,7 +38,7 @@ _pt2db() {
     if [[ $word == -* ]]; then
         _pt2db_add -W "$("$program" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+' | sort -u)" -- "$word"
     elif [[ $COMP_CWORD == 2 && $command == export ]]; then
-        _pt2db_add -W 'flamegraph folded perfetto' -- "$word"
+        _pt2db_add -W 'flamegraph folded pftrace perfetto' -- "$word"
     elif [[ $COMP_CWORD == 3 && $command == query ]]; then
         _pt2db_add -W "$("$program" query --help 2>/dev/null | sed -n 's/ .*?$//p')" -- "$word"
     else

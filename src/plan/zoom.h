@@ -38,6 +38,7 @@ struct known_frame {
 
 /* A call of the survey, by what tells it from others. */
 struct sought_call {
+    struct known_function function;
     u64 id; /* 0 for an example, of which only the times are known */
     struct known_thread thread;
     u64 call_ns, elapsed_ns, instructions, branches;
@@ -51,9 +52,12 @@ struct zoom {
     VEC(struct known_frame) frames;  /* by id, each with its ancestors */
     u64 threshold;                   /* no frame that long is missing among those */
 
-    /* The call that is zoomed on, and then typical ones of its function. None for a zoom on a time. */
+    /*
+     * The call that is zoomed on, for a span the one that ends it, and then typical ones of the first's
+     * function. None for a zoom on a time.
+     */
     VEC(struct sought_call) calls;
-    struct known_function function;
+    size_t zoomed_count;    /* 2 for a span, or else 1 */
     bool has_sampled_calls; /* the typical ones are chosen among examples */
 
     struct arena arena;

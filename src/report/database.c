@@ -221,20 +221,50 @@ sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql, struct error 
     return NULL;
 }
 
+/* Finalizes it. */
+static bool take_rows(sqlite3_stmt *statement, void (*take)(void *context, sqlite3_stmt *row), void *context,
+                      struct error *error)
+{
+    int status;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        take(context, statement);
+    bool is_done = status == SQLITE_DONE || database_failed(sqlite3_db_handle(statement), error);
+    sqlite3_finalize(statement);
+    return is_done;
+}
+
 bool database_each_row(sqlite3 *database, const char *sql, const i64 *values, int count,
                        void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error)
 {
     sqlite3_stmt *statement = database_prepare(database, sql, error);
-    if (!statement)
-        return false;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; statement && i < count; i++)
         sqlite3_bind_int64(statement, i + 1, values[i]);
-    int status;
-    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
-        take(context, statement);
-    bool is_done = status == SQLITE_DONE || database_failed(database, error);
-    sqlite3_finalize(statement);
-    return is_done;
+    return statement && take_rows(statement, take, context, error);
+}
+
+bool database_each_named(sqlite3 *database, const char *sql, const struct named_value *values,
+                         void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error)
+{
+    sqlite3_stmt *statement = database_prepare(database, sql, error);
+    for (; statement && values->name; values++) {
+        int index = sqlite3_bind_parameter_index(statement, values->name);
+        if (values->text)
+            sqlite3_bind_text(statement, index, values->text, -1, SQLITE_STATIC);
+        else
+            sqlite3_bind_int64(statement, index, values->number);
+    }
+    return statement && take_rows(statement, take, context, error);
+}
+
+int database_column(sqlite3_stmt *row, const char *name)
+{
+    for (int column = 0;; column++) {
+        const char *own = sqlite3_column_name(row, column);
+        if (!own)
+            mem_exhausted();
+        if (strcmp(own, name) == 0)
+            return column;
+    }
 }
 
 i64 database_meta(sqlite3 *database, const char *key)

@@ -33,6 +33,20 @@ bool database_ask(sqlite3 *database, const char *sql, const char *text, i64 *num
 bool database_each_row(sqlite3 *database, const char *sql, const i64 *values, int count,
                        void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error);
 
+/* A value for a parameter such as ":call": the text, unless that is NULL. */
+struct named_value {
+    const char *name;
+    i64 number;
+    const char *text;
+};
+
+/* The same for SQL with named parameters, such as a ready query. The values end with one that has no name. */
+bool database_each_named(sqlite3 *database, const char *sql, const struct named_value *values,
+                         void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error);
+
+/* The index of a column that the statement is known to have. */
+int database_column(sqlite3_stmt *row, const char *name);
+
 /* The file's full path, for messages. Lives to the end of the statement. */
 struct database_path {
     char text[PATH_MAX];

@@ -2,38 +2,70 @@
 
 #include "base/hash.h"
 #include "report/markup.h"
+#include "report/turns.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-const char *const FLAME_MEASURE_NAMES[] = {"time", "instructions", "branches"};
+const char *const FLAME_MEASURE_NAMES[] = {"cpu-time", "time", "instructions", "branches", "events"};
 
 /* ---- Reading the call paths ---- */
 
-/* The columns of NAMED_PATHS(). From FIRST_TOTAL on they are in the order of enum flame_measure. */
-enum { SUBTREE, THREAD_ID, COMM_ID, PATH_ID, PARENT_PATH_ID, COMM, NAME, IS_OUTSIDE, CALLS, FIRST_TOTAL };
+/*
+ * The columns of NAMED_PATHS(). From FIRST_TOTAL on they are in the order of enum flame_measure. A frame that
+ * the scope cuts has a row to itself, and if it was off the CPU, a CUT_START from which to find how long
+ * within the scope.
+ */
+enum {
+    SUBTREE,
+    THREAD_ID,
+    COMM_ID,
+    PATH_ID,
+    PARENT_PATH_ID,
+    COMM,
+    NAME,
+    IS_OUTSIDE,
+    CUT_START,
+    CALLS,
+    FIRST_TOTAL
+};
 
-#define NAMED_PATHS(sums)                                                                                   \
-    "SELECT :first_row, thread_id, comm_id, call_path_id, parent_call_path_id, comm, name, "                \
-    "       kind NOT IN ('call', 'jump', 'inline', 'signal'), calls, total_time, insn_count, branch_count " \
-    "FROM (" sums ") "                                                                                      \
-    "CROSS JOIN comms ON comms.id = comm_id "                                                               \
-    "CROSS JOIN call_paths ON call_paths.id = call_path_id "                                                \
-    "CROSS JOIN symbols ON symbols.id = symbol_id "                                                         \
+/* A CPU's idle task has the tid 0, and is not at work. */
+#define NAMED_PATHS(sums)                                                                                    \
+    "SELECT :first_row, thread_id, comm_id, call_path_id, call_paths.parent_id, comm, name, "                \
+    "       kind NOT IN ('call', 'jump', 'inline', 'signal'), cut_start, calls, "                            \
+    "       (total_time - off_cpu_time) * (SELECT tid <> 0 FROM threads WHERE id = thread_id), total_time, " \
+    "insn_count, "                                                                                           \
+    "       branch_count, events "                                                                           \
+    "FROM (" sums ") "                                                                                       \
+    "CROSS JOIN comms ON comms.id = comm_id "                                                                \
+    "CROSS JOIN call_paths ON call_paths.id = call_path_id "                                                 \
+    "CROSS JOIN symbols ON symbols.id = symbol_id "                                                          \
     "ORDER BY depth"
 
 /*
  * For whole threads the sums are stored. For one call, or a window of time, they are added up from `calls`.
  */
-static const char FROM_TOTALS[] =
-    NAMED_PATHS("SELECT * FROM call_path_totals WHERE +thread_id IN " SCOPE_THREADS);
+static const char FROM_TOTALS[] = NAMED_PATHS(
+    "SELECT *, 0 AS cut_start, 0 AS events FROM call_path_totals WHERE +thread_id IN " SCOPE_THREADS);
+
+#define IS_CUT_WAIT "(off_cpu_time AND (call_time < :from OR return_time > :to))"
 
 static const char FROM_CALLS[] = NAMED_PATHS(
-    "SELECT thread_id, comm_id, call_path_id, parent_call_path_id, kind, depth, "
-    "       sum(NOT continues_id) AS calls, "
+    "SELECT thread_id, comm_id, call_path_id, kind, depth, " IS_CUT_WAIT
+    " * max(call_time, :from) AS cut_start, "
+    "       sum(NOT continues_id) AS calls, sum(off_cpu_time * NOT " IS_CUT_WAIT ") AS off_cpu_time, "
     "       sum(min(return_time, :to) - max(call_time, :from)) AS total_time, sum(insn_count) AS insn_count, "
-    "       sum(branch_count) AS branch_count "
-    "FROM calls WHERE " SCOPE_HAS_CALL " GROUP BY +thread_id, +comm_id, +call_path_id, kind");
+    "       sum(branch_count) AS branch_count, 0 AS events "
+    "FROM calls WHERE " SCOPE_HAS_CALL " GROUP BY +thread_id, +comm_id, +call_path_id, kind, " IS_CUT_WAIT
+    " * id");
+
+/* The event's id is put in. A parent has the lower id. */
+static const char FROM_SAMPLES[] = NAMED_PATHS(
+    "SELECT thread_id, comm_id, call_path_id, 'call' AS kind, call_path_id AS depth, 0 AS cut_start, samples "
+    "AS calls, "
+    "       0 AS total_time, 0 AS off_cpu_time, 0 AS insn_count, 0 AS branch_count, period AS events "
+    "FROM sample_totals WHERE evsel_id = %lld AND thread_id IN " SCOPE_THREADS);
 
 enum { ANY_COMM = -1 };
 
@@ -50,6 +82,9 @@ struct builder {
     struct flame_node *root;
     i64 subtree_id; /* the first row of the subtree that `paths` is for */
     struct hash_set paths, children;
+    turn_list turns; /* only for the time on a CPU of a clipped scope */
+    bool is_typical; /* the rows are those of a call to compare with */
+    i64 event_id;
 };
 
 static bool is_same_child(const void *item, const void *key)
@@ -101,11 +136,21 @@ static struct flame_node *parent_of(struct builder *builder, sqlite3_stmt *row)
                        FLAME_GROUP);
 }
 
+static u64 amount_of(const struct builder *builder, sqlite3_stmt *row, enum flame_measure measure)
+{
+    u64 amount = row_amount(row, FIRST_TOTAL + (int)measure), start_ns = row_amount(row, CUT_START);
+    if (measure != FLAME_CPU_TIME || !start_ns)
+        return amount;
+    i64 thread_id = sqlite3_column_int64(row, THREAD_ID);
+    return amount -
+           min_u64(amount, turns_off_cpu_ns(&builder->turns, thread_id, start_ns, start_ns + amount));
+}
+
 static void take_path(void *context, sqlite3_stmt *row)
 {
     struct builder *builder = context;
     /* Each row of a suspended call has a subtree, perhaps on another path, and all of them share the root. */
-    bool is_top = sqlite3_column_int64(row, SUBTREE) != builder->subtree_id;
+    bool is_top = builder->flame->call_id && sqlite3_column_int64(row, SUBTREE) != builder->subtree_id;
     if (is_top) {
         builder->subtree_id = sqlite3_column_int64(row, SUBTREE);
         hash_free(&builder->paths);
@@ -121,9 +166,60 @@ static void take_path(void *context, sqlite3_stmt *row)
     path_with(builder, row, sqlite3_column_int64(row, COMM_ID), id)->node = node;
     path_with(builder, row, ANY_COMM, id)->node = node;
     builder->root = builder->flame->nodes.items[0];
+    if (builder->is_typical) {
+        node->typical += amount_of(builder, row, builder->flame->measure);
+        return;
+    }
     node->calls += row_amount(row, CALLS);
-    for (int measure = 0; measure < FLAME_MEASURES; measure++)
-        node->totals[measure] += row_amount(row, FIRST_TOTAL + measure);
+    for (enum flame_measure measure = 0; measure <= FLAME_EVENTS; measure++)
+        node->totals[measure] += amount_of(builder, row, measure);
+}
+
+static bool read_frames(struct builder *builder, const struct scope *scope, struct error *error)
+{
+    builder->turns.count = 0;
+    return (builder->flame->measure != FLAME_CPU_TIME || !scope->is_clipped ||
+            turns_read(scope, &builder->turns, error)) &&
+           scope_each_call(scope, scope->call_id || scope->is_clipped ? FROM_CALLS : FROM_TOTALS, take_path,
+                           builder, error);
+}
+
+static void take_event(void *context, sqlite3_stmt *row)
+{
+    struct builder *builder = context;
+    builder->event_id = sqlite3_column_int64(row, 0);
+    builder->flame->event = arena_strdup(&builder->flame->arena, database_text(row, 1));
+}
+
+static bool read_samples(struct builder *builder, const struct scope *scope, const char *event,
+                         struct error *error)
+{
+    builder->flame->measure = FLAME_EVENTS;
+    if (!database_each_named(
+            scope->database,
+            "SELECT evsel_id, name FROM sampled_events WHERE iif(:event, name = :name, is_default)",
+            (struct named_value[]){{":event", event != NULL, NULL}, {":name", 0, event}, {0}}, take_event,
+            builder, error))
+        return false;
+    char *sql = mem_printf(FROM_SAMPLES, (long long)builder->event_id);
+    bool is_read = scope_each_row(scope, sql, take_path, builder, error);
+    free(sql);
+    return is_read;
+}
+
+static bool read_typical(struct builder *builder, const struct scope *own, const span_list *typical,
+                         struct error *error)
+{
+    bool is_read = builder->is_typical = true;
+    for (size_t i = 0; is_read && i < typical->count; i++) {
+        struct scope scope;
+        is_read = scope_open(&scope, own->database, own->path,
+                             &(struct scope_choice){.span = typical->items[i]}, error) &&
+                  read_frames(builder, &scope, error);
+        scope_close(&scope);
+    }
+    builder->flame->typical_count = typical->count;
+    return is_read;
 }
 
 /* ---- Laying them out ---- */
@@ -187,26 +283,32 @@ static void lay_out(struct flame *flame)
     VEC_SORT(&flame->nodes, compare_by_start);
 }
 
-bool flame_build(struct flame *flame, const struct scope *scope, enum flame_measure wanted,
+/* False if the scope has none. A frame may lie partly in a window of time: its time can be divided there, but
+ * not its counts. */
+static bool choose_measure(struct flame *flame, const struct scope *scope)
+{
+    enum flame_measure last = flame->event ? FLAME_EVENTS : scope->is_clipped ? FLAME_TIME : FLAME_BRANCHES;
+    for (; flame->nodes.count && flame->measure <= last; flame->measure++)
+        if (weigh(flame))
+            return true;
+    return false;
+}
+
+bool flame_build(struct flame *flame, const struct scope *scope, const struct flame_options *options,
                  struct error *error)
 {
-    *flame = (struct flame){.measure = wanted, .call_id = scope->call_id};
+    *flame = (struct flame){.measure = options->measure, .call_id = scope->call_id, .span = scope->span};
     struct builder builder = {.flame = flame};
-    bool is_read = scope_each_call(scope, scope->call_id || scope->is_clipped ? FROM_CALLS : FROM_TOTALS,
-                                   take_path, &builder, error);
+    bool is_built = (options->uses_samples ? read_samples(&builder, scope, options->event, error)
+                                           : read_frames(&builder, scope, error)) &&
+                    (choose_measure(flame, scope) || scope_refuse_empty(scope, error)) &&
+                    (!options->typical || read_typical(&builder, scope, options->typical, error));
     hash_free(&builder.paths);
     hash_free(&builder.children);
-    if (!is_read)
-        return false;
-    /* A frame may lie partly in a window of time. Its time can be divided there, but not its counts. */
-    enum flame_measure last = scope->is_clipped ? FLAME_TIME : FLAME_BRANCHES;
-    for (; flame->nodes.count && flame->measure <= last; flame->measure++) {
-        if (weigh(flame)) {
-            lay_out(flame);
-            return true;
-        }
-    }
-    return scope_refuse_empty(scope, error);
+    VEC_FREE(&builder.turns);
+    if (is_built)
+        lay_out(flame);
+    return is_built;
 }
 
 void flame_free(struct flame *flame)

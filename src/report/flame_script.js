@@ -1,4 +1,5 @@
 // Zoom and search for the picture that flame_svg.c draws. Its frames are in order of start, each before its children.
+// A browser is slow to lay out thousands, so only those are shown that are near the window and wide enough to see.
 // Names are only ever read and written as textContent.
 "use strict";
 
@@ -7,11 +8,15 @@ const details = document.getElementById("details");
 const hint = `${details.textContent} Click a frame to zoom; Esc resets.`;
 const frames = Array.from(document.querySelectorAll(".frame"), (element) => ({
     element,
-    name: element.querySelector("text").textContent,
+    tip: element.firstChild.textContent,
+    label: element.lastChild.textContent,
     y: Number(element.getAttribute("y")),
-    start: Number(element.dataset.start),
-    end: Number(element.dataset.start) + Number(element.dataset.total),
+    start: Number(element.getAttribute("data-start")),
+    end: Number(element.getAttribute("data-start")) + Number(element.getAttribute("data-total")),
+    isShown: !element.classList.contains("hidden"),
 }));
+const byElement = new Map(frames.map((frame) => [frame.element, frame]));
+const NARROWEST_PX = 0.5;
 let focused = frames[0];
 
 function append(parent, tag, namespace = "http://www.w3.org/1999/xhtml") {
@@ -44,42 +49,55 @@ function matcher(text) {
     return (name) => text !== "" && (name.includes(text) || Boolean(pattern?.test(name)));
 }
 
+function draw() {
+    const pixel = 100 / window.innerWidth;
+    const top = window.scrollY - window.innerHeight;
+    const bottom = window.scrollY + 2 * window.innerHeight;
+    const few = frames.length < 1000;
+    for (const frame of frames) {
+        const {x, width} = visiblePart(frame);
+        const isShown = few ? width > 0 : width >= NARROWEST_PX * pixel && frame.y >= top && frame.y <= bottom;
+        const classes = frame.element.classList;
+        if (isShown !== frame.isShown) {
+            frame.isShown = !classes.toggle("hidden", !isShown);
+        }
+        if (isShown) {
+            frame.element.setAttribute("x", `${x}%`);
+            frame.element.setAttribute("width", `${width}%`);
+            classes.toggle("narrow", width < picture.dataset.narrowestLabel * pixel);
+            classes.toggle("above", frame.y < focused.y);
+            classes.toggle("found", frame.isFound);
+        }
+    }
+}
+
+// A tip begins with the full name.
 function search() {
     const matches = matcher(box.value);
     let percent = 0;
     let countedTo = 0;
     for (const frame of frames) {
-        const isFound = frame.element.classList.toggle("found", matches(frame.name));
-        if (isFound && frame.start >= countedTo) {
+        frame.isFound = matches(frame.label) || matches(frame.tip.slice(0, frame.tip.lastIndexOf(": ")));
+        if (frame.isFound && frame.start >= countedTo) {
             percent += Math.max(visiblePart(frame).width, 0);
             countedTo = frame.end;
         }
     }
     matched.textContent = box.value ? `${percent.toFixed(1)}% matched` : "";
+    draw();
 }
 
 function zoom(target) {
     focused = target;
-    const narrowest = (100 * picture.dataset.narrowestLabel) / window.innerWidth;
-    for (const frame of frames) {
-        const {x, width} = visiblePart(frame);
-        if (!frame.element.classList.toggle("hidden", width <= 0)) {
-            frame.element.setAttribute("x", `${x}%`);
-            frame.element.setAttribute("width", `${width}%`);
-            frame.element.classList.toggle("narrow", width < narrowest);
-            frame.element.classList.toggle("above", frame.y < focused.y);
-        }
-    }
     search();
 }
 
-for (const frame of frames) {
-    frame.element.onclick = () => zoom(frame);
-    frame.element.onmouseenter = () => (details.textContent = frame.element.querySelector("title").textContent);
-    frame.element.onmouseleave = () => (details.textContent = hint);
-}
+const frameAt = (event) => byElement.get(event.target.closest(".frame"));
+picture.onclick = (event) => zoom(frameAt(event) ?? focused);
+picture.onmouseover = (event) => (details.textContent = frameAt(event)?.tip ?? hint);
+window.onscroll = draw;
 box.oninput = search;
-window.onresize = () => zoom(focused);
+window.onresize = draw;
 window.onkeydown = (event) => {
     if (event.key === "Escape") {
         box.value = "";

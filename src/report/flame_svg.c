@@ -3,14 +3,16 @@
 #include "base/embedded.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "report/brief_names.h"
 #include "report/markup.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    MOST_FRAMES = 20000, /* beyond this a browser is slow to zoom */
-    WIDTH_PX = 1000,     /* of the still image; the script makes it that of the window */
+    MOST_FRAMES = 20000,      /* beyond this a browser is slow to read the file */
+    MOST_STILL_FRAMES = 1500, /* and to lay it out; the script shows the others as they come into view */
+    WIDTH_PX = 1000,          /* of the still image; the script makes it that of the window */
     HEADER_PX = 56,
     ROW_PX = 20,
     FOOTER_PX = 6,
@@ -34,14 +36,14 @@ static int compare_by_width(const void *a, const void *b)
                                        : compare_u64(left->start, right->start);
 }
 
-/* The narrowest of the MOST_FRAMES widest nodes. A parent sorts before its children, so those are a tree. */
-static const struct flame_node *last_to_draw(const struct flame *flame)
+/* The narrowest of so many widest nodes. A parent sorts before its children, so those are a tree. */
+static const struct flame_node *last_to_draw(const struct flame *flame, size_t most)
 {
     size_t count = flame->nodes.count;
     const struct flame_node **ranked = mem_alloc(count, sizeof(struct flame_node *));
     memcpy(ranked, flame->nodes.items, count * sizeof(struct flame_node *));
     qsort(ranked, count, sizeof(struct flame_node *), compare_by_width);
-    const struct flame_node *last = ranked[min_u64(count, MOST_FRAMES) - 1];
+    const struct flame_node *last = ranked[min_u64(count, most) - 1];
     free(ranked);
     return last;
 }
@@ -53,7 +55,7 @@ static bool is_drawn(const struct flame_node *node, const struct flame_node *las
 
 static void print_amount(FILE *out, const struct flame *flame, u64 amount)
 {
-    if (flame->measure == FLAME_TIME)
+    if (flame->measure <= FLAME_TIME)
         fputs(text_duration(amount).text, out);
     else
         fprintf(out, "%s %s", text_count(amount).text, FLAME_MEASURE_NAMES[flame->measure]);
@@ -71,6 +73,15 @@ static void print_colour(FILE *out, const struct flame_node *node)
             palettes[node->kind].saturation, 68 + (u32)(hash >> 32) % 10);
 }
 
+/* Red for time that the typical call did not spend, and blue where it spent more. */
+static void print_colour_of_change(FILE *out, const struct flame *flame, const struct flame_node *node)
+{
+    double own = (double)node->total, typical = (double)node->typical / (double)flame->typical_count;
+    double change = node->kind == FLAME_GROUP ? 0 : (own - typical) / (own > typical ? own : typical);
+    double strength = change < 0 ? -change : change;
+    fprintf(out, "hsl(%d,%.0f%%,%.0f%%)", change < 0 ? 215 : 4, 90 * strength, 88 - 20 * strength);
+}
+
 static void print_tip(FILE *out, const struct flame *flame, const struct flame_node *node, double percent)
 {
     fputs("<title>", out);
@@ -81,13 +92,19 @@ static void print_tip(FILE *out, const struct flame *flame, const struct flame_n
     if (node->kind != FLAME_GROUP) {
         fputs(", self ", out);
         print_amount(out, flame, node->self);
-        fprintf(out, ", %s call%s", text_count(node->calls).text, text_plural(node->calls));
+        fprintf(out, ", %s %s%s", text_count(node->calls).text, flame->event ? "sample" : "call",
+                text_plural(node->calls));
+    }
+    if (node->kind != FLAME_GROUP && flame->typical_count) {
+        fputs(", typical ", out);
+        print_amount(out, flame, node->typical / flame->typical_count);
     }
     fputs("</title>", out);
 }
 
 /* An inner <svg> clips its label, so nobody has to measure text. */
-static void print_frame(FILE *out, const struct flame *flame, const struct flame_node *node)
+static void print_frame(FILE *out, const struct flame *flame, const struct flame_node *node,
+                        const char *label, bool is_shown)
 {
     double whole = (double)flame->nodes.items[0]->total;
     double percent = 100 * (double)node->total / whole;
@@ -95,13 +112,19 @@ static void print_frame(FILE *out, const struct flame *flame, const struct flame
         out,
         "<svg class=\"frame%s\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\" data-start=\"%" PRIu64
         "\" data-total=\"%" PRIu64 "\">",
-        percent * WIDTH_PX / 100 < NARROWEST_LABEL_PX ? " narrow" : "", 100 * (double)node->start / whole,
-        HEADER_PX + node->depth * ROW_PX, percent, ROW_PX - 1, node->start, node->total);
+        !is_shown                                       ? " hidden"
+        : percent * WIDTH_PX / 100 < NARROWEST_LABEL_PX ? " narrow"
+                                                        : "",
+        100 * (double)node->start / whole, HEADER_PX + node->depth * ROW_PX, percent, ROW_PX - 1, node->start,
+        node->total);
     print_tip(out, flame, node, percent);
     fputs("<rect width=\"100%\" height=\"100%\" fill=\"", out);
-    print_colour(out, node);
+    if (flame->typical_count)
+        print_colour_of_change(out, flame, node);
+    else
+        print_colour(out, node);
     fputs("\"/><text x=\"4\" y=\"14\">", out);
-    markup_print(out, MARKUP_XML, node->name);
+    markup_print(out, MARKUP_XML, label);
     fputs("</text></svg>\n", out);
 }
 
@@ -111,11 +134,19 @@ static void print_header(FILE *out, const struct flame *flame)
     fputs("<text id=\"heading\" x=\"4\" y=\"22\">", out);
     if (flame->call_id)
         fprintf(out, "Call %" PRId64 ": ", flame->call_id);
+    else if (flame->span.until_id)
+        fprintf(out, "Call %" PRId64 " until %" PRId64 ": ", flame->span.call_id, flame->span.until_id);
     else
-        fputs("All calls: ", out);
+        fputs(flame->event ? "An estimate from samples: " : "All calls: ", out);
     print_amount(out, flame, root->total);
+    if (flame->event) {
+        fputs(" of ", out);
+        markup_print(out, MARKUP_XML, flame->event);
+    }
     fprintf(out, "</text>\n<text id=\"details\" x=\"4\" y=\"46\">Callers are above callees, and width is %s.",
             FLAME_MEASURE_NAMES[flame->measure]);
+    if (flame->typical_count)
+        fputs(" Red is more than in the typical one, and blue is less.", out);
     if (flame->nodes.count > MOST_FRAMES)
         fprintf(out, " The %s narrowest frames are left out.",
                 text_count(flame->nodes.count - MOST_FRAMES).text);
@@ -124,11 +155,17 @@ static void print_header(FILE *out, const struct flame *flame)
 
 void flame_print_svg(FILE *out, const struct flame *flame)
 {
-    const struct flame_node *last = last_to_draw(flame);
+    const struct flame_node *last = last_to_draw(flame, MOST_FRAMES),
+                            *last_still = last_to_draw(flame, MOST_STILL_FRAMES);
+    struct brief_names names = {0};
     size_t rows = 0;
-    VEC_EACH (node, &flame->nodes)
-        if (is_drawn(*node, last))
+    VEC_EACH (node, &flame->nodes) {
+        if (is_drawn(*node, last)) {
             rows = max_u64(rows, (*node)->depth + 1);
+            brief_names_add(&names, text_of((*node)->name));
+        }
+    }
+    brief_names_settle(&names);
     fprintf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -139,6 +176,10 @@ void flame_print_svg(FILE *out, const struct flame *flame)
     print_header(out, flame);
     VEC_EACH (node, &flame->nodes)
         if (is_drawn(*node, last))
-            print_frame(out, flame, *node);
+            print_frame(out, flame, *node,
+                        (*node)->kind == FLAME_GROUP ? (*node)->name
+                                                     : brief_names_find(&names, text_of((*node)->name)),
+                        is_drawn(*node, last_still));
+    brief_names_free(&names);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", asset("flame_script"));
 }

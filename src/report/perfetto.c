@@ -1,16 +1,14 @@
 #include "report/perfetto.h"
 
-#include "base/hash.h"
-#include "base/vec.h"
 #include "report/markup.h"
+#include "report/tracks.h"
 
 #include <inttypes.h>
 
 enum {
     PS_PER_NS = 1000,
     PS_PER_US = 1000000,
-    FIRST_SPARE_ID = 1 << 22, /* for tracks without a pid or tid of their own; above any of Linux */
-    SWITCH_OUT = 1,           /* bits of context_switches.flags */
+    SWITCH_OUT = 1, /* bits of context_switches.flags */
     SWITCH_PREEMPTED = 2,
 };
 
@@ -21,10 +19,8 @@ struct open_frame {
     char *name;
 };
 
-struct track {
-    i64 thread_id;
-    i64 pid, tid; /* as printed, which may be spare ids */
-    const char *process_name, *name;
+struct lane {
+    const struct track *track;
     bool is_shown;
     u64 next_ps; /* the earliest time for another begin or end */
     VEC(struct open_frame) frames;
@@ -36,9 +32,8 @@ struct printer {
     const struct scope *scope;
     u64 origin_ns, end_ns, shortest_ns; /* times are printed from origin_ns on; without time, sample ids */
     u64 event_count, call_count;
-    VEC(struct track *) tracks;
-    struct hash_set tracks_by_thread;
-    struct arena arena;
+    struct tracks tracks;
+    struct lane *lanes; /* how far each of those has been printed */
 };
 
 /* ---- Events ---- */
@@ -53,7 +48,7 @@ static u64 ps_of(const struct printer *printer, u64 ns)
  * `phase` is the format's letter for the kind of event. The caller adds any other fields, and the closing
  * brace.
  */
-static void begin_event(struct printer *printer, const struct track *track, char phase, const char *name,
+static void begin_event(struct printer *printer, const struct lane *lane, char phase, const char *name,
                         u64 ps)
 {
     FILE *out = printer->out;
@@ -61,7 +56,7 @@ static void begin_event(struct printer *printer, const struct track *track, char
     fprintf(out,
             "{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"ts\":%" PRIu64 ".%06" PRIu64
             ",\"name\":\"",
-            phase, track->pid, track->tid, ps / PS_PER_US, ps % PS_PER_US);
+            phase, lane->track->pid, lane->track->tid, ps / PS_PER_US, ps % PS_PER_US);
     markup_print(out, MARKUP_JSON, name);
     putc('"', out);
 }
@@ -74,102 +69,54 @@ static void end_with_argument(struct printer *printer, const char *key, const ch
 }
 
 /* A track is named when it gets its first event, so that none is empty. */
-static void show(struct printer *printer, struct track *track)
+static void show(struct printer *printer, struct lane *lane)
 {
-    if (track->is_shown)
+    if (lane->is_shown)
         return;
-    track->is_shown = true;
-    begin_event(printer, track, 'M', "process_name", 0);
-    end_with_argument(printer, "name", track->process_name);
-    begin_event(printer, track, 'M', "thread_name", 0);
-    end_with_argument(printer, "name", track->name);
+    lane->is_shown = true;
+    begin_event(printer, lane, 'M', "process_name", 0);
+    end_with_argument(printer, "name", lane->track->process_name);
+    begin_event(printer, lane, 'M', "thread_name", 0);
+    end_with_argument(printer, "name", lane->track->name);
 }
 
-static void begin_instant(struct printer *printer, struct track *track, const char *category,
-                          const char *name, u64 ns)
+static void begin_instant(struct printer *printer, struct lane *lane, const char *category, const char *name,
+                          u64 ns)
 {
-    show(printer, track);
-    begin_event(printer, track, 'i', name, ps_of(printer, ns));
+    show(printer, lane);
+    begin_event(printer, lane, 'i', name, ps_of(printer, ns));
     fprintf(printer->out, ",\"s\":\"t\",\"cat\":\"%s\"", category);
 }
 
-/* ---- Threads ---- */
-
-/*
- * Thread 0 is the track of holes that belong to no one thread. The fourth column says whether a thread is the
- * first with its tid.
- */
-static const char THREADS[] =
-    "SELECT t.id, t.pid, t.tid, row_number() OVER (PARTITION BY t.tid ORDER BY t.id) = 1, own.name, "
-    "       coalesce(process.name, own.name) "
-    "FROM threads AS t "
-    "JOIN thread_names AS own ON own.thread_id = t.id "
-    "LEFT JOIN thread_names AS process ON process.thread_id = nullif(t.process_id, 0) "
-    "WHERE t.id = 0 OR t.id IN " SCOPE_THREADS " ORDER BY t.id";
-
-/*
- * Viewers tell tracks apart by tid. But idle threads share one, a guest has its own, and Linux reuses them.
- * So only the first thread with a tid keeps it, and the others get spare ids.
- */
-static void take_thread(void *context, sqlite3_stmt *row)
-{
-    struct printer *printer = context;
-    struct track *track = arena_alloc(&printer->arena, sizeof *track);
-    i64 pid = sqlite3_column_int64(row, 1), tid = sqlite3_column_int64(row, 2);
-    bool keeps_tid = tid > 0 && sqlite3_column_int(row, 3);
-    track->thread_id = sqlite3_column_int64(row, 0);
-    track->pid = pid > 0 ? pid : FIRST_SPARE_ID + (pid < 0);
-    track->tid = keeps_tid ? tid : FIRST_SPARE_ID + 2 + (i64)(u32)track->thread_id;
-    track->name = keeps_tid
-                      ? arena_strdup(&printer->arena, database_text(row, 4))
-                      : arena_printf(&printer->arena, "%s (tid %" PRId64 ")", database_text(row, 4), tid);
-    track->process_name = arena_strdup(&printer->arena, database_text(row, 5));
-    hash_add(&printer->tracks_by_thread, hash_bytes(&track->thread_id, sizeof track->thread_id), track);
-    VEC_PUSH(&printer->tracks, track);
-}
-
 /* For the thread in the first column. NULL if that is outside the scope. */
-static struct track *track_of(const struct printer *printer, sqlite3_stmt *row)
+static struct lane *lane_of(const struct printer *printer, sqlite3_stmt *row)
 {
-    i64 id = sqlite3_column_int64(row, 0);
-    return hash_find_prefixed(&printer->tracks_by_thread, hash_bytes(&id, sizeof id), &id, sizeof id);
+    const struct track *track = tracks_find(&printer->tracks, sqlite3_column_int64(row, 0));
+    return track ? &printer->lanes[track->index] : NULL;
 }
 
 /* ---- Calls ---- */
 
-/*
- * Without time, a call goes from the id of its first sample to that of its last. Either may be unknown, so
- * the last column gives the least length that it must have. An inlined function has neither: it is taken to
- * end with the last call that it made.
- */
-static const char CALLS[] =
-    "SELECT thread_id, calls.id, last_descendant_id, "
-    "       (SELECT name FROM call_paths JOIN symbols ON symbols.id = symbol_id "
-    "        WHERE call_paths.id = call_path_id), "
-    "       CASE WHEN :has_time THEN call_time WHEN call_id THEN call_id "
-    "            WHEN kind = 'inline' THEN (SELECT max(below.return_id) FROM calls AS below "
-    "                                       WHERE below.id BETWEEN calls.id AND calls.last_descendant_id) "
-    "                                      - branch_count "
-    "            ELSE return_id - branch_count END, "
-    "       CASE WHEN :has_time THEN return_time ELSE return_id END, "
-    "       CASE WHEN :has_time THEN 0 ELSE branch_count END "
-    "FROM calls WHERE " SCOPE_HAS_CALL " ORDER BY calls.id";
+static const char CALLS[] = "SELECT thread_id, calls.id, last_descendant_id, "
+                            "       (SELECT name FROM call_paths JOIN symbols ON symbols.id = symbol_id "
+                            "        WHERE call_paths.id = call_path_id), " TRACK_CALL_TIMES
+                            "FROM calls WHERE " SCOPE_HAS_CALL " ORDER BY calls.id";
 
 /* `ps`, or the first picosecond after it that the track has not passed yet. */
-static u64 take_timestamp(struct track *track, u64 ps)
+static u64 take_timestamp(struct lane *lane, u64 ps)
 {
-    track->next_ps = max_u64(track->next_ps, ps) + 1;
-    return track->next_ps - 1;
+    lane->next_ps = max_u64(lane->next_ps, ps) + 1;
+    return lane->next_ps - 1;
 }
 
 /*
  * Ends the open frames that this call is not within. A call's descendants have the ids right after its own.
  */
-static void close_frames_before(struct printer *printer, struct track *track, i64 call_id)
+static void close_frames_before(struct printer *printer, struct lane *lane, i64 call_id)
 {
-    while (track->frames.count && VEC_LAST(&track->frames)->last_descendant_id < call_id) {
-        struct open_frame *frame = &track->frames.items[--track->frames.count];
-        begin_event(printer, track, 'E', frame->name, take_timestamp(track, frame->end_ps));
+    while (lane->frames.count && VEC_LAST(&lane->frames)->last_descendant_id < call_id) {
+        struct open_frame *frame = &lane->frames.items[--lane->frames.count];
+        begin_event(printer, lane, 'E', frame->name, take_timestamp(lane, frame->end_ps));
         putc('}', printer->out);
         free(frame->name);
     }
@@ -179,51 +126,39 @@ static void close_frames_before(struct printer *printer, struct track *track, i6
 static void take_call(void *context, sqlite3_stmt *row)
 {
     struct printer *printer = context;
-    struct track *track = track_of(printer, row);
+    struct lane *lane = lane_of(printer, row);
     u64 start_ns = row_amount(row, 4), end_ns = row_amount(row, 5), least_ns = row_amount(row, 6);
-    if (!track || max_u64(end_ns, start_ns + least_ns) - start_ns < printer->shortest_ns)
+    if (!lane || max_u64(end_ns, start_ns + least_ns) - start_ns < printer->shortest_ns)
         return;
     i64 id = sqlite3_column_int64(row, 1);
-    show(printer, track);
-    close_frames_before(printer, track, id);
-    u64 start_ps = take_timestamp(track, ps_of(printer, start_ns));
+    show(printer, lane);
+    close_frames_before(printer, lane, id);
+    u64 start_ps = take_timestamp(lane, ps_of(printer, start_ns));
     struct open_frame frame = {
         .last_descendant_id = (i64)min_u64(row_amount(row, 2), INT64_MAX - 1),
         .end_ps = max_u64(ps_of(printer, end_ns), start_ps + least_ns * PS_PER_NS),
         .name = mem_strdup(database_text(row, 3)),
     };
-    VEC_PUSH(&track->frames, frame);
-    begin_event(printer, track, 'B', frame.name, start_ps);
+    VEC_PUSH(&lane->frames, frame);
+    begin_event(printer, lane, 'B', frame.name, start_ps);
     fprintf(printer->out, ",\"cat\":\"call=%" PRId64 "\"}", id);
     printer->call_count++;
 }
 
 /* ---- Markers, holes and switches ---- */
 
-static const char MARKERS[] =
-    "SELECT thread_id, CASE WHEN :has_time THEN time ELSE samples.id END, 'ptwrite ' || payload, "
-    "       printf('0x%x', payload) "
-    "FROM ptwrite CROSS JOIN samples ON samples.id = ptwrite.id "
-    "WHERE ptwrite.id BETWEEN :first_sample AND :last_sample AND +time BETWEEN :from AND :to "
-    "ORDER BY ptwrite.id";
-
-static const char HOLES[] =
-    "SELECT thread_id, CASE WHEN :has_time THEN time ELSE sample_id END, 'hole: ' || kind, message "
-    "FROM errors WHERE id > 0 AND time BETWEEN :from AND :to "
-    "  AND (:has_time AND thread_id = 0 OR sample_id BETWEEN :first_sample AND :last_sample) ORDER BY id";
-
 /* All switches, not only the scope's, since a wait may begin before the scope or end after it. */
 static const char SWITCHES[] =
     "SELECT CASE WHEN flags & 1 THEN thread_out_id ELSE thread_in_id END, time, flags, cpu "
     "FROM context_switches WHERE :has_time AND time > 0 ORDER BY time, id";
 
-/* For a row of MARKERS or HOLES: thread, time, name, and a detail that is printed under `key`. */
+/* For a row of TRACK_MARKERS or TRACK_HOLES: thread, time, name, and a detail that is printed under `key`. */
 static void print_instant(struct printer *printer, sqlite3_stmt *row, const char *category, const char *key)
 {
-    struct track *track = track_of(printer, row);
-    if (!track)
+    struct lane *lane = lane_of(printer, row);
+    if (!lane)
         return;
-    begin_instant(printer, track, category, database_text(row, 2), row_amount(row, 1));
+    begin_instant(printer, lane, category, database_text(row, 2), row_amount(row, 1));
     end_with_argument(printer, key, database_text(row, 3));
 }
 
@@ -240,13 +175,14 @@ static void take_hole(void *context, sqlite3_stmt *row)
 /*
  * The time off the CPU, as an "asynchronous" event: that gets a row of its own, and need not nest with calls.
  */
-static void print_wait(struct printer *printer, const struct track *track, u64 in_ns)
+static void print_wait(struct printer *printer, const struct lane *lane, u64 in_ns)
 {
     char name[40];
-    snprintf(name, sizeof name, "%" PRId64 " off CPU", track->tid);
+    snprintf(name, sizeof name, "%" PRId64 " off CPU", lane->track->tid);
     for (int is_end = 0; is_end <= 1; is_end++) {
-        begin_event(printer, track, is_end ? 'e' : 'b', name, ps_of(printer, is_end ? in_ns : track->out_ns));
-        fprintf(printer->out, ",\"cat\":\"switch\",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}", (u64)track->tid);
+        begin_event(printer, lane, is_end ? 'e' : 'b', name, ps_of(printer, is_end ? in_ns : lane->out_ns));
+        fprintf(printer->out, ",\"cat\":\"switch\",\"id2\":{\"local\":\"0x%" PRIx64 "\"}}",
+                (u64)lane->track->tid);
     }
 }
 
@@ -254,19 +190,19 @@ static void print_wait(struct printer *printer, const struct track *track, u64 i
 static void take_switch(void *context, sqlite3_stmt *row)
 {
     struct printer *printer = context;
-    struct track *track = track_of(printer, row);
-    if (!track || !track->thread_id || !track->is_shown)
+    struct lane *lane = lane_of(printer, row);
+    if (!lane || !lane->track->thread_id || !lane->is_shown)
         return;
     u64 ns = row_amount(row, 1), flags = row_amount(row, 2);
     bool is_out = flags & SWITCH_OUT;
     if (ns >= printer->origin_ns && ns <= printer->end_ns) {
         const char *name = !is_out ? "switched in" : flags & SWITCH_PREEMPTED ? "preempted" : "switched out";
-        begin_instant(printer, track, "switch", name, ns);
+        begin_instant(printer, lane, "switch", name, ns);
         end_with_argument(printer, "cpu", database_text(row, 3));
     }
-    if (!is_out && track->out_ns && track->out_ns < printer->end_ns && ns > printer->origin_ns)
-        print_wait(printer, track, ns);
-    track->out_ns = is_out ? ns : 0;
+    if (!is_out && lane->out_ns && lane->out_ns < printer->end_ns && ns > printer->origin_ns)
+        print_wait(printer, lane, ns);
+    lane->out_ns = is_out ? ns : 0;
 }
 
 /* ---- The whole ---- */
@@ -281,14 +217,17 @@ static u64 origin_of(const struct scope *scope)
 static bool print_events(struct printer *printer, struct error *error)
 {
     const struct scope *scope = printer->scope;
-    bool is_read = scope_each_row(scope, THREADS, take_thread, printer, error) &&
-                   scope_each_call(scope, CALLS, take_call, printer, error);
-    VEC_EACH (track, &printer->tracks) {
-        close_frames_before(printer, *track, INT64_MAX);
-        VEC_FREE(&(*track)->frames);
+    bool is_read = tracks_read(&printer->tracks, scope, error);
+    printer->lanes = mem_zalloc(printer->tracks.list.count, sizeof *printer->lanes);
+    VEC_EACH (track, &printer->tracks.list)
+        printer->lanes[(*track)->index].track = *track;
+    is_read = is_read && scope_each_call(scope, CALLS, take_call, printer, error);
+    for (size_t i = 0; i < printer->tracks.list.count; i++) {
+        close_frames_before(printer, &printer->lanes[i], INT64_MAX);
+        VEC_FREE(&printer->lanes[i].frames);
     }
-    return is_read && scope_each_row(scope, MARKERS, take_marker, printer, error) &&
-           scope_each_row(scope, HOLES, take_hole, printer, error) &&
+    return is_read && scope_each_row(scope, TRACK_MARKERS, take_marker, printer, error) &&
+           scope_each_row(scope, TRACK_HOLES, take_hole, printer, error) &&
            scope_each_row(scope, SWITCHES, take_switch, printer, error);
 }
 
@@ -308,8 +247,7 @@ bool perfetto_print(FILE *out, const struct scope *scope, u64 shortest_ns, u64 *
         fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"%s\":\"%" PRIu64 "\"}}\n",
                 scope->has_time ? "origin_ns" : "origin_sample_id", printer.origin_ns);
     *call_count = printer.call_count;
-    VEC_FREE(&printer.tracks);
-    hash_free(&printer.tracks_by_thread);
-    arena_free(&printer.arena);
+    free(printer.lanes);
+    tracks_free(&printer.tracks);
     return is_printed;
 }

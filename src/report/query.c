@@ -51,11 +51,8 @@ static bool take_words(struct query *query, char *line)
     const struct {
         const char *label;
         query_words *words;
-    } lists[] = {{"Needs: ", &query->needs},
-                 {"Remarks: ", &query->remarks},
-                 {"Refusals: ", &query->refusals},
-                 {"Brief: ", &query->brief},
-                 {"Heading: ", &query->heading}};
+    } lists[] = {{"Needs: ", &query->needs}, {"Remarks: ", &query->remarks}, {"Refusals: ", &query->refusals},
+                 {"Brief: ", &query->brief}, {"Heading: ", &query->heading}, {"Hidden: ", &query->hidden}};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         char *rest = after(line, lists[i].label);
         if (!rest)
@@ -109,6 +106,7 @@ void query_free(struct query *query)
     VEC_FREE(&query->refusals);
     VEC_FREE(&query->remarks);
     VEC_FREE(&query->brief);
+    VEC_FREE(&query->hidden);
     VEC_FREE(&query->heading);
     VEC_FREE(&query->parameters);
     VEC_FREE(&query->columns);

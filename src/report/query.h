@@ -47,6 +47,7 @@ struct query {
     query_words refusals; /* likewise, but any row of theirs is a reason not to answer */
     query_words brief;    /* the columns that name functions or call paths */
     query_words heading;  /* the columns that are the same in every row, which a table shows once */
+    query_words hidden;   /* the columns that are for programs, which a table leaves out */
     bool is_in_records;   /* a table shows each value on a line of its own */
     query_field_list parameters, columns;
     struct arena arena;

@@ -6,6 +6,25 @@
 
 #include <string.h>
 
+extern const struct embedded_file embedded_remarks[];
+
+static const char *text_named(const struct embedded_file *file, const char *name)
+{
+    while (file->name && strcmp(file->name, name) != 0)
+        file++;
+    return file->text;
+}
+
+const char *query_library_sql(const char *name)
+{
+    return text_named(embedded_queries, name);
+}
+
+const char *query_library_remark(const char *name)
+{
+    return text_named(embedded_remarks, name);
+}
+
 bool query_library_find(struct query *query, const char *text, struct error *error)
 {
     /* Any useful SQL has one of these characters, and no query's name has. */
@@ -13,13 +32,11 @@ bool query_library_find(struct query *query, const char *text, struct error *err
         query_parse(query, NULL, text);
         return true;
     }
-    struct suggestion suggestion = {.typed = text};
-    for (const struct embedded_file *file = embedded_queries; file->name; file++) {
-        if (strcmp(file->name, text) == 0) {
-            query_parse(query, file->name, file->text);
-            return true;
-        }
+    if (query_library_sql(text)) {
+        query_parse(query, text, query_library_sql(text));
+        return true;
     }
+    struct suggestion suggestion = {.typed = text};
     for (const struct embedded_file *file = embedded_queries; file->name; file++)
         suggestion_consider(&suggestion, file->name);
     return suggestion_refuse(&suggestion, "query", "leave out the name for a list", error);

@@ -15,6 +15,10 @@
  */
 bool query_library_find(struct query *query, const char *text, struct error *error);
 
+/* The text of a file of queries/, and of queries/remarks/. NULL if there is none of that name. */
+const char *query_library_sql(const char *name);
+const char *query_library_remark(const char *name);
+
 /* A line for each: its name, required parameters and question. */
 void query_library_list(FILE *out);
 /* A query's opening comment. */

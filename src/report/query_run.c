@@ -1,16 +1,14 @@
 #include "report/query_run.h"
 
-#include "base/embedded.h"
 #include "base/text.h"
 #include "report/database.h"
 #include "report/function_arguments.h"
 #include "report/query_bind.h"
+#include "report/query_library.h"
 #include "report/shadows.h"
 #include "report/slow_sql.h"
 
 #include <string.h>
-
-extern const struct embedded_file embedded_remarks[]; /* the SQL in queries/remarks/ */
 
 /*
  * What a query may list after "Needs:", the SQL that tests for it, and what to say if it is lacking. The
@@ -67,19 +65,10 @@ static bool check_needs(sqlite3 *database, const struct query *query, struct err
     return true;
 }
 
-/* NULL if there is none of that name. */
-static const char *remark_sql(const char *name)
-{
-    const struct embedded_file *file = embedded_remarks;
-    while (file->name && strcmp(file->name, name) != 0)
-        file++;
-    return file->text;
-}
-
 /* For a function that has no frames. The remark gives its totals, and the option that would make some. */
 static bool refuse_inlined(sqlite3 *database, const char *name, struct error *error)
 {
-    sqlite3_stmt *remark = database_prepare(database, remark_sql("inlined-runs"), error);
+    sqlite3_stmt *remark = database_prepare(database, query_library_remark("inlined-runs"), error);
     if (!remark)
         return false;
     sqlite3_bind_text(remark, 1, name, -1, SQLITE_STATIC);
@@ -109,7 +98,9 @@ static bool check_call(sqlite3 *database, const char *id, struct error *error)
     bool is_known, is_answered = ask(database, test, NULL, &is_known, error);
     free(test);
     return is_answered &&
-           (is_known || error_set(error, "no call has the id %s; the query `slowest-calls` gives ids", id));
+           (is_known ||
+            error_set(error, "no call has the id %s; the queries `outliers` and `slowest-calls` give ids",
+                      id));
 }
 
 /* Whether the functions and calls that the arguments name exist, and their dates can be placed. */
@@ -180,9 +171,9 @@ static sqlite3_stmt *prepare_remark(sqlite3 *database, const struct query_reques
 static bool check_refusals(sqlite3 *database, const struct query_request *request, struct error *error)
 {
     VEC_EACH (name, &request->query->refusals) {
-        if (!remark_sql(*name)) /* the user's own comment may have any words there */
+        if (!query_library_remark(*name)) /* the user's own comment may have any words there */
             continue;
-        sqlite3_stmt *statement = prepare_remark(database, request, remark_sql(*name), error);
+        sqlite3_stmt *statement = prepare_remark(database, request, query_library_remark(*name), error);
         int status = statement ? sqlite3_step(statement) : SQLITE_ERROR;
         if (status == SQLITE_ROW)
             error_set(error, "%s", database_text(statement, 0));
@@ -230,9 +221,9 @@ enum query_outcome query_run(FILE *out, sqlite3 *database, const struct query_re
 static bool say_remark(sqlite3 *database, const struct query_request *request, const char *name,
                        struct error *error)
 {
-    if (!remark_sql(name)) /* the user's own comment may have any words there */
+    if (!query_library_remark(name)) /* the user's own comment may have any words there */
         return true;
-    sqlite3_stmt *statement = prepare_remark(database, request, remark_sql(name), error);
+    sqlite3_stmt *statement = prepare_remark(database, request, query_library_remark(name), error);
     if (!statement)
         return false;
     int status;

@@ -72,7 +72,7 @@ static char *cell_text(sqlite3_stmt *statement, int column, enum unit unit)
 
 static size_t width_of(const char *text)
 {
-    return text_width((struct text){text, strlen(text)});
+    return text_width(text_of(text));
 }
 
 struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query *query)
@@ -90,6 +90,7 @@ struct table *table_begin(FILE *out, sqlite3_stmt *statement, const struct query
         column.is_brief = query_words_have(&query->brief, name);
         column.is_in_heading = query_words_have(&query->heading, name);
         column.is_hidden = hides_times && (column.unit == UNIT_DURATION || column.unit == UNIT_INSTANT);
+        column.is_hidden |= query_words_have(&query->hidden, name);
         VEC_PUSH(&table->columns, column);
     }
     return table;

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 
-#include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 u64 row_amount(sqlite3_stmt *row, int column)
 {
@@ -101,6 +101,7 @@ static void take_bounds(void *context, sqlite3_stmt *row)
 {
     struct scope *scope = context;
     scope->call_id = sqlite3_column_int64(row, 0);
+    free(scope->thread_ids);
     scope->thread_ids = mem_strdup(database_text(row, 1));
     scope->from_ns = sqlite3_column_int64(row, 2);
     scope->to_ns = sqlite3_column_int64(row, 3);
@@ -110,15 +111,71 @@ static void take_bounds(void *context, sqlite3_stmt *row)
         scope->last_sample_id = sqlite3_column_int64(row, 5);
 }
 
-static bool narrow_to_call(struct scope *scope, u64 call_id, struct error *error)
+static bool narrow_to_call(struct scope *scope, i64 call_id, struct error *error)
 {
-    scope->call_id = (i64)call_id;
-    if (!scope_each_row(scope, SUBTREES, take_subtree, scope, error))
+    scope->call_id = call_id;
+    return scope_each_row(scope, SUBTREES, take_subtree, scope, error) &&
+           scope_each_row(scope, BOUNDS, take_bounds, scope, error);
+}
+
+/* Ranges for the frames in `firsts (id, last_id)`, and for each of their ancestors. */
+#define WITH_ANCESTORS                                                                                 \
+    ", ranges (id, last_id) AS (SELECT * FROM firsts UNION ALL "                                       \
+    "    SELECT c.parent_id, c.parent_id FROM ranges CROSS JOIN calls AS c ON c.id = ranges.id WHERE " \
+    "c.parent_id > 0) "                                                                                \
+    "SELECT * FROM ranges ORDER BY id"
+
+/* Ids rise with call_time, so halving finds the last frame to begin before the window, and the last to begin
+ * by its end. */
+static const char WINDOW_RANGES[] =
+    "WITH RECURSIVE search (root, time, low, high) AS ("
+    "    SELECT id, iif(column1, :to, :from - 1), id, last_descendant_id FROM calls CROSS JOIN (VALUES (0), "
+    "(1)) "
+    "    WHERE parent_id = 0 AND id > 0 AND +call_time <= :to AND return_time >= :from "
+    "    UNION ALL "
+    "    SELECT root, time, iif(c.call_time <= time, c.id, low), iif(c.call_time <= time, high, c.id - 1) "
+    "    FROM search CROSS JOIN calls AS c ON c.id = (low + high + 1) / 2 WHERE low < high), "
+    "firsts AS (SELECT min(low), max(low) FROM search WHERE low = high GROUP BY root)" WITH_ANCESTORS;
+
+static const char SPAN_RANGES[] =
+    "WITH RECURSIVE firsts AS (SELECT ?1, last_descendant_id FROM calls WHERE id = ?2)" WITH_ANCESTORS;
+
+/* A call that ends a span does so with its last row, unless it has moved to another thread. */
+static bool narrow_to_span(struct scope *scope, struct span span, struct error *error)
+{
+    if (!narrow_to_call(scope, span.until_id, error))
         return false;
-    if (!scope->subtrees.count)
-        return error_set(error, "%s: has no call %" PRIu64 "; the query slowest-calls gives ids", scope->path,
-                         call_id);
-    return scope_each_row(scope, BOUNDS, take_bounds, scope, error);
+    i64 ids[] = {span.call_id, span.until_id}, to_ns = scope->to_ns, last_sample_id = scope->last_sample_id;
+    VEC_EACH (subtree, &scope->subtrees)
+        ids[1] =
+            subtree->first_id > ids[1] && !strchr(scope->thread_ids + 1, ',')[1] ? subtree->first_id : ids[1];
+    if (!narrow_to_call(scope, span.call_id, error))
+        return false;
+    scope->to_ns = to_ns;
+    scope->last_sample_id = last_sample_id;
+    scope->call_id = 0;
+    scope->span = span;
+    scope->is_clipped = true;
+    scope->subtrees.count = 0;
+    return database_each_row(scope->database, SPAN_RANGES, ids, COUNT_OF(ids), take_subtree, scope, error);
+}
+
+/* Keeps only its time. */
+static bool widen_to_all_threads(struct scope *scope, struct error *error)
+{
+    free(scope->thread_ids);
+    VEC_FREE(&scope->subtrees);
+    *scope = (struct scope){.database = scope->database,
+                            .path = scope->path,
+                            .has_time = scope->has_time,
+                            .is_clipped = true,
+                            .from_ns = scope->from_ns,
+                            .to_ns = scope->to_ns,
+                            .last_sample_id = INT64_MAX,
+                            .tids = scope->tids};
+    return scope->has_time ||
+           error_set(error, "%s: has no timestamps, so --around cannot tell what else ran; try --call",
+                     scope->path);
 }
 
 static bool narrow_to_window(struct scope *scope, struct time_window window, struct error *error)
@@ -158,10 +215,20 @@ bool scope_open(struct scope *scope, sqlite3 *database, const char *path, const 
         .last_sample_id = INT64_MAX,
         .tids = choice->tid_count ? list_tids(choice) : NULL,
     };
-    if (!choice->call_id)
-        VEC_PUSH(&scope->subtrees, (struct scope_subtree){1, INT64_MAX});
-    return (!choice->call_id || narrow_to_call(scope, choice->call_id, error)) &&
-           (!choice->window || narrow_to_window(scope, *choice->window, error));
+    struct span span = choice->span;
+    if (span.call_id &&
+        !(span_check(database, path, span, error) &&
+          (span.until_id ? narrow_to_span(scope, span, error) : narrow_to_call(scope, span.call_id, error))))
+        return false;
+    if ((choice->is_around && !widen_to_all_threads(scope, error)) ||
+        (choice->window && !narrow_to_window(scope, *choice->window, error)))
+        return false;
+    if (scope->subtrees.count)
+        return true;
+    if (scope->is_clipped)
+        return scope_each_row(scope, WINDOW_RANGES, take_subtree, scope, error);
+    VEC_PUSH(&scope->subtrees, (struct scope_subtree){1, INT64_MAX});
+    return true;
 }
 
 void scope_close(struct scope *scope)

@@ -1,23 +1,23 @@
 /*
- * A scope is what an export shows of a database: all of it, or only one call, a window of time or some
- * threads. SQL that is run through a scope has its bounds as named parameters, so each exporter selects in
- * the same way.
+ * A scope is what an export shows of a database: all of it, or only one call or span, a window of time or
+ * some threads. SQL that is run through a scope has its bounds as named parameters, so each exporter selects
+ * in the same way.
  */
 #pragma once
 
 #include "base/time_window.h"
-#include "base/vec.h"
-#include "report/database.h"
+#include "report/spans.h"
 
 /* What the user chose. Zero is everything. */
 struct scope_choice {
-    u64 call_id;
+    struct span span;
+    bool is_around; /* it is the span's time that is chosen, in all threads */
     const struct time_window *window;
     const i32 *tids;
     size_t tid_count;
 };
 
-/* The ids of a row of `calls` and of its last descendant. */
+/* A range of ids in `calls`. */
 struct scope_subtree {
     i64 first_id, last_id;
 };
@@ -26,9 +26,10 @@ struct scope {
     sqlite3 *database; /* borrowed */
     const char *path;  /* borrowed; for messages */
     bool has_time;
-    bool is_clipped; /* by a window of time, so a frame may lie only partly within it */
-    i64 call_id;     /* 0 unless it is one call; else its first row */
-    /* By id: one for each row of that call, or one that holds all calls. */
+    bool is_clipped;  /* by a window of time, so a frame may lie only partly within it */
+    i64 call_id;      /* 0 unless it is one call; else its first row */
+    struct span span; /* zero unless it is one that has an `until_id` */
+    /* By id: one for each row of that call, or else some that hold all of the scope's frames. */
     VEC(struct scope_subtree) subtrees;
     i64 from_ns, to_ns;
     i64 first_sample_id, last_sample_id;
@@ -49,7 +50,7 @@ void scope_close(struct scope *scope);
     "AND coalesce(instr(:tids, ',' || tid || ','), 1))"
 #define SCOPE_HAS_CALL                                                                 \
     "calls.id BETWEEN :first_row AND :last_row AND +calls.thread_id IN " SCOPE_THREADS \
-    " AND call_time <= :to AND return_time >= :from"
+    " AND +call_time <= :to AND return_time >= :from"
 
 /*
  * Calls `take` for each row. The SQL may use :has_time, :call, :threads, :from, :to,

@@ -86,15 +86,16 @@ static bool read_extents(sqlite3 *database, struct zoom *zoom, struct error *err
     "FROM chosen CROSS JOIN calls AS c ON c.id = chosen.id CROSS JOIN threads AS t ON t.id = c.thread_id " \
     "CROSS JOIN machines AS m ON m.id = t.machine_id"
 
-/* ?1 is any row of the call. It lasts to the end of its last row. */
-static const char ZOOMED_CALL[] =
+/* ?1 and ?2 are any rows of the calls that begin and end a span, or of one call. It lasts to the end of the
+ * last row. */
+static const char SPAN[] =
     "WITH entry (id) AS (SELECT coalesce((SELECT first_id FROM resumed_calls WHERE id = ?1), ?1)), "
+    "last (id) AS (SELECT coalesce((SELECT first_id FROM resumed_calls WHERE id = ?2), ?2)), "
     "chosen AS (SELECT id, call_time AS time, "
-    "                  max(return_time, coalesce((SELECT max(return_time) FROM calls WHERE id IN "
-    "                                             (SELECT id FROM resumed_calls WHERE first_id IN entry)), "
-    "0)) "
+    "                  (SELECT max(return_time) FROM calls WHERE id IN "
+    "                   (SELECT id FROM last UNION ALL SELECT id FROM resumed_calls WHERE first_id IN last)) "
     "                  - call_time AS elapsed "
-    "           FROM calls WHERE id IN entry AND id > 0) " SOUGHT_CALLS;
+    "           FROM calls WHERE id IN entry) " SOUGHT_CALLS;
 
 /*
  * The calls that queries/why-slow.sql would take for typical, if the survey has all of the function's. Else
@@ -153,7 +154,7 @@ static void take_call(void *context, sqlite3_stmt *row)
                                .branches = numbers[6],
                                .flags = (u8)numbers[10],
                                .earlier_twins = numbers[9]};
-    aiming->branches += aiming->aims.count ? call.branches : 0;
+    aiming->branches += aiming->aims.count >= aiming->zoom->zoomed_count ? call.branches : 0;
     aiming->zoom->has_sampled_calls |= !call.id;
     VEC_PUSH(&aiming->zoom->calls, call);
     VEC_PUSH(&aiming->aims,
@@ -205,36 +206,55 @@ static bool read_frames_for_calls(sqlite3 *database, const struct aiming *aiming
     return is_read;
 }
 
-static bool aim_at_call(sqlite3 *database, const char *path, u64 call_id, struct selection *selection,
+static bool add_span(sqlite3 *database, struct span span, struct aiming *aiming, struct error *error)
+{
+    size_t first = aiming->zoom->calls.count;
+    i64 ids[] = {span.call_id, span.until_id ? span.until_id : span.call_id};
+    return database_each_row(database, SPAN, ids, COUNT_OF(ids), take_call, aiming, error) &&
+           survey_read_function(database, span.call_id, aiming->zoom, first, error);
+}
+
+static bool add_typical(sqlite3 *database, struct span span, struct aiming *aiming, struct error *error)
+{
+    if (!span.until_id)
+        return database_each_row(database, TYPICAL_CALLS, &span.call_id, 1, take_call, aiming, error) &&
+               survey_read_function(database, span.call_id, aiming->zoom, 1, error);
+    span_list typical = {0};
+    bool is_read = span_find_typical(database, span, &typical, error);
+    VEC_EACH (each, &typical)
+        is_read = is_read && add_span(database, *each, aiming, error);
+    VEC_FREE(&typical);
+    return is_read;
+}
+
+static bool aim_at_call(sqlite3 *database, const char *path, struct span span, struct selection *selection,
                         struct aiming *aiming, struct error *error)
 {
     struct zoom *zoom = aiming->zoom;
-    i64 id = (i64)call_id;
-    if (!read_extents(database, zoom, error) ||
-        !database_each_row(database, ZOOMED_CALL, &id, 1, take_call, aiming, error))
+    zoom->zoomed_count = span.until_id ? 2 : 1;
+    if (!span_check(database, path, span, error) || !read_extents(database, zoom, error) ||
+        !add_span(database, span, aiming, error) ||
+        (span.until_id && !add_span(database, (struct span){span.until_id, 0}, aiming, error)))
         return false;
-    if (!zoom->calls.count)
-        return error_set(error, "%s: has no call %" PRIu64 "; the query slowest-calls gives ids", path,
-                         call_id);
-    id = (i64)aiming->aims.items->id;
-    if (!survey_read_function(database, id, zoom, error))
-        return false;
+    if (zoom->calls.count < zoom->zoomed_count)
+        return error_set(error, "%s: the rows of call %" PRId64 " are damaged", path, span.call_id);
+    span.call_id = (i64)aiming->aims.items->id;
     if (!database_meta(database, "has_time")) {
         selection->tids.count = 0;
         VEC_PUSH(&selection->tids, zoom->calls.items->thread.tid);
         return true;
     }
-    if (!database_each_row(database, TYPICAL_CALLS, &id, 1, take_call, aiming, error))
+    if (!add_typical(database, span, aiming, error))
         return false;
     set_windows(database, aiming, selection);
     return read_frames_for_calls(database, aiming, selection, error);
 }
 
-bool survey_aim_at_call(sqlite3 *database, const char *path, u64 call_id, struct selection *selection,
+bool survey_aim_at_call(sqlite3 *database, const char *path, struct span span, struct selection *selection,
                         struct zoom *zoom, struct error *error)
 {
     struct aiming aiming = {.zoom = zoom};
-    bool is_aimed = aim_at_call(database, path, call_id, selection, &aiming, error);
+    bool is_aimed = aim_at_call(database, path, span, selection, &aiming, error);
     VEC_FREE(&aiming.aims);
     return is_aimed;
 }

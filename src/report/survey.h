@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "plan/selection.h"
-#include "report/database.h"
+#include "report/spans.h"
 
 /* What a survey says of the conversion that made it. Zero is an empty one. */
 struct survey_origin {
@@ -21,7 +21,7 @@ void survey_origin_free(struct survey_origin *origin);
  * Both fill in the zoom, and leave windows of perf time in the selection, in order and apart. Without
  * timestamps the first selects the call's thread instead, and the second fails.
  */
-bool survey_aim_at_call(sqlite3 *database, const char *path, u64 call_id, struct selection *selection,
+bool survey_aim_at_call(sqlite3 *database, const char *path, struct span span, struct selection *selection,
                         struct zoom *zoom, struct error *error);
 /* For the windows that the selection has. */
 bool survey_aim_at_time(sqlite3 *database, const char *path, struct selection *selection, struct zoom *zoom,

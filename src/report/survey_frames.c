@@ -54,14 +54,20 @@ static struct known_function function_of(sqlite3_stmt *row, struct arena *arena)
 static void take_function(void *context, sqlite3_stmt *row)
 {
     struct zoom *zoom = context;
-    zoom->function = function_of(row, &zoom->arena);
+    VEC_LAST(&zoom->calls)->function = function_of(row, &zoom->arena);
 }
 
-bool survey_read_function(sqlite3 *database, i64 call_id, struct zoom *zoom, struct error *error)
+bool survey_read_function(sqlite3 *database, i64 call_id, struct zoom *zoom, size_t first,
+                          struct error *error)
 {
-    return database_each_row(database,
-                             "SELECT " FUNCTION_COLUMNS " FROM calls AS c " FUNCTION_TABLES "WHERE c.id = ?1",
-                             &call_id, 1, take_function, zoom, error);
+    bool is_read =
+        first >= zoom->calls.count ||
+        database_each_row(database,
+                          "SELECT " FUNCTION_COLUMNS " FROM calls AS c " FUNCTION_TABLES "WHERE c.id = ?1",
+                          &call_id, 1, take_function, zoom, error);
+    for (size_t i = first; i < zoom->calls.count; i++)
+        zoom->calls.items[i].function = VEC_LAST(&zoom->calls)->function;
+    return is_read;
 }
 
 static u8 kind_named(const char *name)

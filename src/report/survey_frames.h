@@ -14,5 +14,6 @@ struct frame_wish {
 bool survey_read_frames(sqlite3 *database, const struct frame_wish *wishes, size_t count, struct zoom *zoom,
                         struct error *error);
 
-/* Sets the zoom's `function` to that of a call. */
-bool survey_read_function(sqlite3 *database, i64 call_id, struct zoom *zoom, struct error *error);
+/* Sets the `function` of the zoom's calls from `first` to the last, to that of one call. */
+bool survey_read_function(sqlite3 *database, i64 call_id, struct zoom *zoom, size_t first,
+                          struct error *error);

@@ -1,4 +1,4 @@
-"""Headless Chromium, driven through its DevTools protocol over a pair of pipes.  It can reach no host."""
+"""Headless Chromium, driven through its DevTools protocol over a pair of pipes.  It can reach no other host."""
 
 import contextlib
 import json
@@ -12,7 +12,8 @@ SECONDS = 180
 # Chromium wants the pipes as descriptors 3 and 4.
 COMMAND = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >&2', "sh", "--headless", "--remote-debugging-pipe",
            "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run", "--disable-background-networking",
-           "--disable-component-update", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
+           "--disable-component-update", "--no-proxy-server",
+           "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
            "--window-size=1200,900", "--no-sandbox"]   # the sandbox needs rights that containers lack
 
 
