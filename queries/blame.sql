@@ -200,7 +200,7 @@ edges AS MATERIALIZED (
            coalesce((SELECT l.id FROM instructions AS i CROSS JOIN source_lines AS l ON l.id = i.source_line_id
                      WHERE site AND i.symbol_id = site >> 32 AND i.sym_offset = site & 0xffffffff AND l.inlined_at_id), 0)
                AS scope,
-           (SELECT s.id * (parent_id AND kind <> 'inline' AND s.name <> '[syscall]')
+           (SELECT s.id * (sums.parent_id AND kind <> 'inline' AND s.name <> '[syscall]')
             FROM call_paths AS p CROSS JOIN symbols AS s ON s.id = p.symbol_id WHERE p.id = path_id) AS symbol_id,
            iif(kind IN ('call', 'jump', 'inline'), NULL, kind) AS cause, amount, 0 AS calls,
            coalesce(amount / sum(amount) OVER path, 1.0 / count(*) OVER path) AS share,

@@ -25,12 +25,14 @@
 WITH
 -- Where no branch enters or leaves a row, time gives a range that holds its branches, and their number the rest.
 parts AS MATERIALIZED (
-    SELECT c.id, c.thread_id, c.call_time, c.call_id, c.return_id, c.branch_count,
+    SELECT c.id, c.thread_id, c.call_time, c.call_id, c.branch_count,
            iif(c.call_id, c.call_id + 1,
                (SELECT min(id) FROM samples WHERE time = c.call_time))
                AS first_sample,
            iif(c.return_id, c.return_id,
-               (SELECT max(id) FROM samples WHERE time = c.return_time))
+               min((SELECT max(id) FROM samples WHERE time = c.return_time),
+                   (SELECT coalesce(min(sample_id), 1 << 62) FROM errors
+                    WHERE thread_id = c.thread_id AND time >= c.return_time AND sample_id >= c.call_id AND time)))
                AS last_sample
     FROM (SELECT coalesce((SELECT first_id FROM resumed_calls WHERE id = :call), :call) AS id) AS entry
     CROSS JOIN calls AS c ON c.id IN (SELECT entry.id UNION ALL SELECT id FROM resumed_calls WHERE first_id = entry.id)
@@ -42,8 +44,7 @@ branches AS (
            iif(s.flags & 256, s.to_symbol_id << 32 | s.to_sym_offset, s.symbol_id << 32 | s.sym_offset) AS site,
            lag(s.time, 1, call_time) OVER part AS since, lag(s.flags) OVER part & 32 > 0 AS follows_interrupt,
            iif(call_id, row_number() OVER part,
-               count(*) OVER (part ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)) <= branch_count
-               OR NOT call_id AND NOT return_id AS is_within
+               count(*) OVER (part ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)) <= branch_count AS is_within
     FROM parts
     CROSS JOIN samples AS s ON s.id BETWEEN first_sample AND last_sample
     WHERE +s.thread_id = +parts.thread_id AND +s.branch_type <> 0

@@ -31,12 +31,12 @@ hosted (call_path_id, symbol_id, host_symbol_id) AS (
 )
 SELECT call_path_id, symbol_id, host_symbol_id FROM hosted;
 
--- The outermost frames that begin after some time in which their thread was not followed.
+-- The outermost frames that begin after some time in which their thread was not followed, or after a hole that took none.
 CREATE VIEW trace_gaps AS
 SELECT id AS call_id, thread_id, since, call_time AS until
 FROM (SELECT id, thread_id, call_time, lag(return_time) OVER (PARTITION BY thread_id ORDER BY id) AS since
       FROM calls WHERE parent_id = 0 AND id > 0)
-WHERE call_time > since;
+WHERE call_time > since OR call_time = since AND (thread_id, since) IN (SELECT thread_id, time FROM errors);
 
 -- Each switch as its own thread's. The tracepoint's one record stands for both threads.
 CREATE VIEW thread_switches AS

@@ -61,7 +61,7 @@ CREATE VIEW temp.trace_gaps AS
 SELECT id AS call_id, thread_id, since, call_time AS until
 FROM (SELECT id, thread_id, call_time, lag(return_time) OVER (PARTITION BY thread_id ORDER BY id) AS since
       FROM main.calls WHERE parent_id = 0 AND id > 0)
-WHERE call_time > since;
+WHERE call_time > since OR call_time = since AND (thread_id, since) IN (SELECT thread_id, time FROM main.errors);
 
 CREATE VIEW temp.thread_switches AS
 SELECT thread_out_id AS thread_id, time, cpu, 1 AS is_out, flags >> 1 AS is_preempted

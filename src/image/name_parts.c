@@ -136,17 +136,20 @@ static char *copy_part(char *out, const char *name, const char *at, const char *
     return out + 1;
 }
 
-/* The names of JIT code have spaces and brackets too, mostly beside a file's path. */
+/* Not the name of JIT code, which has spaces and brackets too, mostly beside a file's path; nor any odd text.
+ */
 static bool is_declaration(const char *name)
 {
-    bool has_optional = false;
+    bool has_operator = strstr(name, "operator"), has_optional = false;
+    if ((strchr(name, '/') && !has_operator) ||
+        !(is_in_word(*name) || strchr("(<~", *name) || (u8)*name >= 0x80))
+        return false;
     for (const char *at = name; *at; at = name_part_end(name, at)) {
-        if (*at == '/' && !strstr(name, "operator/") && strchr(name, ' '))
+        if (strchr("\"';=\\", *at) && !has_operator)
             return false;
-        has_optional |=
-            is_optional(name, at) ? at[-1] != ' ' || strstr(name, "operator") : begins_with(at, "::<");
+        has_optional |= is_optional(name, at) ? at[-1] != ' ' || has_operator : begins_with(at, "::<");
     }
-    return has_optional || *name == '<';
+    return *name == '<' ? begins_with(name_part_end(name, name), "::") : has_optional;
 }
 
 char *name_shorten(const char *name, unsigned detail)

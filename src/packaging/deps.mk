@@ -13,6 +13,8 @@ FULL_PACKAGES += python3-pyside2.qtsql python3-pyside2.qtwidgets libqt5sql5-sqli
 # For the pictures, the notebook and the Dask example. npm fetches speedscope; Debian's would replace another's Node.js.
 FULL_PACKAGES += chromium fonts-dejavu-core $(if $(shell command -v npm),,npm) python3-nbclient python3-ipykernel \
 	python3-pandas python3-matplotlib python3-dask python3-distributed
+# For the manual's example. This package has Redis's server too, and starts none.
+FULL_PACKAGES += redis-tools
 # For the call stacks of other languages. A compiler that was installed in another way will do.
 GO_PACKAGE = $(if $(shell command -v go),,golang-go)
 FULL_PACKAGES += $(GO_PACKAGE) $(if $(shell command -v rustc),,rustc) $(if $(shell command -v ocamlopt),,ocaml) \

@@ -288,6 +288,8 @@ static void lay_out(struct flame *flame)
 static bool choose_measure(struct flame *flame, const struct scope *scope)
 {
     enum flame_measure last = flame->event ? FLAME_EVENTS : scope->is_clipped ? FLAME_TIME : FLAME_BRANCHES;
+    if (flame->measure == FLAME_CPU_TIME && scope->has_time)
+        last = FLAME_CPU_TIME; /* none of it is an answer too */
     for (; flame->nodes.count && flame->measure <= last; flame->measure++)
         if (weigh(flame))
             return true;

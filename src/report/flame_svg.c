@@ -170,6 +170,8 @@ void flame_print_svg(FILE *out, const struct flame *flame)
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" data-narrowest-label=\"%d\">\n"
+        /* For each frame's title, Chromium looks for the document's among all that it has read. */
+        "<title>Flame graph</title>\n"
         "<style><![CDATA[\n%s]]></style>\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
         WIDTH_PX, HEADER_PX + rows * ROW_PX + FOOTER_PX, NARROWEST_LABEL_PX, asset("flame_style"));

@@ -10,15 +10,15 @@ static const char SWITCHES[] =
     "WHERE :has_time AND time > 0 AND thread_id IN " SCOPE_THREADS " ORDER BY thread_id, time, is_out DESC";
 
 struct reading {
-    const struct scope *scope;
+    struct time_window window; /* the scope's, within the trace's */
     turn_list *turns;
     struct turn open; /* it ends with the thread's last return, unless a switch comes */
 };
 
 static void add_turn(const struct reading *reading, struct turn turn)
 {
-    turn.from_ns = max_u64(turn.from_ns, (u64)reading->scope->from_ns);
-    turn.to_ns = min_u64(turn.to_ns, (u64)reading->scope->to_ns);
+    turn.from_ns = max_u64(turn.from_ns, reading->window.from);
+    turn.to_ns = min_u64(turn.to_ns, reading->window.to);
     if (turn.from_ns < turn.to_ns)
         VEC_PUSH(reading->turns, turn);
 }
@@ -49,7 +49,10 @@ static void take_switch(void *context, sqlite3_stmt *row)
 
 bool turns_read(const struct scope *scope, turn_list *turns, struct error *error)
 {
-    struct reading reading = {.scope = scope, .turns = turns};
+    struct time_window covered = database_time_covered(scope->database);
+    struct reading reading = {.window = {.from = max_u64(covered.from, (u64)scope->from_ns),
+                                         .to = min_u64(covered.to, (u64)scope->to_ns)},
+                              .turns = turns};
     bool is_read = scope_each_row(scope, SWITCHES, take_switch, &reading, error);
     end_thread(&reading);
     return is_read;

@@ -3,7 +3,7 @@
 
 #include "report/scope.h"
 
-/* From one switch of a thread to its next, cut to the scope. */
+/* From one switch of a thread to its next, cut to the scope and to the time of the trace. */
 struct turn {
     i64 thread_id, cpu;
     u64 from_ns, to_ns;

@@ -303,11 +303,11 @@ def test_the_files_run_in_plain_sqlite(pt2db, cases, needle):
     other = pt2db.convert(cases("ptwrite"))
     needle.execute("ATTACH ? AS other", (str(other.path),))
     slowest = ask(pt2db, needle, "slowest-calls", function="handle_request")[0]
-    values = {"function": "handle_request", "call": slowest.id, "time": slowest.call_time, "other": other.path}
+    values = {"function": "handle_request", "call": slowest.id, "time": slowest.call_time, "other": other.path,
+              "other_call": ask(pt2db, needle, "blame", call=slowest.id)[0].typical_id, "from": "validate", "to": "insert"}
     for path in QUERIES:
         text = path.read_text()
-        arguments = {name: value for name, value in values.items() if f"--   {name} [" in text.split("Columns:")[0]
-                     and "required]" in text}
+        arguments = {name: value for name, value in values.items() if re.search(rf"--   {name} \[\w+, required]", text)}
         cursor = needle.execute(text, defaultdict(lambda: None, arguments))
         rows = ask(pt2db, needle, path.stem, **arguments)
         assert [pytest.approx(tuple(vars(row).values())) for row in rows] == list(cursor)

@@ -41,7 +41,7 @@ def test_listing_and_help(pt2db, db):
         for remark in re.findall(r"[\w-]+", "".join(re.findall(r"^-- Remarks: (.*)", comment, re.M))):
             sql += re.sub(r"--.*|'[^']*'|:_database\b", "", (path.parent / f"remarks/{remark}.sql").read_text())
         declared = re.findall(r"--   (\w+) \[(?!database)", comment.split("Columns:")[0])
-        assert set(declared) == set(re.findall(r":([a-z_]+)", sql)), path.name
+        assert set(declared) == set(re.findall(r":([a-z_]+)", re.sub(r"--.*|'[^']*'", "", sql))), path.name
         assert not re.search(r"\b_[a-z]", sql), f"{path.name} reads storage"
 
 
@@ -195,16 +195,17 @@ def traceless(folder):
 
 
 TIMELESS = {"latency": "no timestamps", "stack-at": "no timestamps", "off-cpu": "no timestamps",
-            "ipc": "no cycle counts", "markers": "no PTWRITE"}
+            "ipc": "no cycle counts", "markers": "no PTWRITE", "spans": "no timestamps", "woken-by": "no timestamps"}
 
 
 @pytest.mark.parametrize("name, args, reasons", [
-    ("thread-timeless", [], TIMELESS), ("bts", [], TIMELESS), ("needle", ["--calls-only"], {}),
+    ("thread-timeless", [], TIMELESS), ("bts", [], TIMELESS), ("needle", ["--calls-only"], {"lines": "not all stored", "diverge": "not all stored"}),
     (None, [], {path.stem: "no Intel PT or BTS trace" for path in QUERIES if path.stem not in ("summary", "holes")})])
 def test_an_answer_or_a_reason(pt2db, cases, db, name, args, reasons):
     other, db = db, pt2db.convert(cases(name), *args) if name else pt2db.convert_with(traceless(pt2db.scratch))
     call, time = db.rows("SELECT max(id), max(call_time) FROM calls_view WHERE symbol = 'main'")[0]
-    required = {"function": "main", "call": call or 1, "time": time or 1, "other": other.path}
+    required = {"function": "main", "call": call or 1, "time": time or 1, "other": other.path, "other_call": call or 1,
+                "from": "main", "to": "exit"}
     for path in QUERIES:
         words = [f"{name}={required[name]}" for name in re.findall(r"(\w+) \[\w+, required]", path.read_text())]
         if path.stem in reasons:
@@ -212,6 +213,6 @@ def test_an_answer_or_a_reason(pt2db, cases, db, name, args, reasons):
         else:
             result = pt2db.run("query", db.path, path.stem, *words)
             assert result.returncode == 0, result.stderr
-            may_be_empty = path.stem in ("holes", "syscalls", "interrupts", "compare")
+            may_be_empty = path.stem in ("holes", "syscalls", "interrupts", "compare", "diverge", "outliers", "spans")
             assert result.stdout or (result.stderr and may_be_empty), path.stem
             assert args or not re.search(r"\d [num]?s\b", result.stdout), f"{path.stem} shows a time"

@@ -61,7 +61,7 @@ def test_a_mistyped_name_gets_a_suggestion(pt2db, plain):
 def test_a_function_with_real_calls_too_says_what_they_lack(pt2db, plain):
     path = changed_copy(plain, f"UPDATE symbols SET name = '{DIGEST}' WHERE name = 'store(long)'")
     result = pt2db.run("query", path, "callers", f"function={DIGEST}")
-    assert result.returncode == 0 and "enter(" in result.stdout and "--inlines=" in result.stderr
+    assert result.returncode == 0 and "enter" in result.stdout and "--inlines=" in result.stderr
 
 
 @pytest.mark.parametrize("options", [[], ["--inlines"]], ids=["plain", "framed"])

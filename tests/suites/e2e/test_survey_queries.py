@@ -12,7 +12,8 @@ from .surveys import id_in_whole
 
 QUERIES = sorted(path.stem for path in (Path(__file__).parents[3] / "queries").glob("*.sql"))
 # These read rows of `calls`.  Every other query must give the same bytes.
-NEED_FRAMES = "call-tree last-calls latency slowest-calls stack-at summary why-slow".split()
+NEED_FRAMES = """blame call-tree diverge last-calls latency lines outliers slowest-calls spans stack-at summary why-slow
+                 woken-by""".split()
 FUNCTION = "function=handle_request"
 
 
@@ -100,9 +101,9 @@ def test_short_ancestors_are_no_slowest_calls(pt2db, cases):
     assert "survey with --function" in got.stderr
 
 
-@pytest.mark.parametrize("name", ["why-slow", "last-calls"])
+@pytest.mark.parametrize("name", ["why-slow", "blame", "woken-by", "last-calls"])
 def test_refusals(pt2db, whole, survey, name):
-    refused = ask(pt2db, survey, name, *[f"call={slowest(survey)}"] * (name == "why-slow"))
+    refused = ask(pt2db, survey, name, *[f"call={slowest(survey)}"] * (name != "last-calls"))
     assert refused.returncode == 1 and not refused.stdout and "only calls of 10 us or more" in refused.stderr
     detail = run_suggested_zoom(pt2db, refused.stderr)
     if name == "last-calls":
@@ -111,8 +112,16 @@ def test_refusals(pt2db, whole, survey, name):
         assert [row["function"] for row in got] == [row["function"] for row in wanted]
 
 
+@pytest.mark.parametrize("name", ["lines", "diverge"])
+def test_queries_of_branches_refuse(pt2db, survey, name):
+    refused = ask(pt2db, survey, name, f"call={slowest(survey)}", *["other_call=1"] * (name == "diverge"))
+    assert refused.returncode == 1 and not refused.stdout and "stores no branch" in refused.stderr
+    run_suggested_zoom(pt2db, refused.stderr)
+
+
 def test_bare_files_give_no_biased_rows(survey):
-    for name, values in ("latency", {"function": "handle_request"}), ("why-slow", {"call": 1}), ("last-calls", {}):
+    for name, values in [("latency", {"function": "handle_request"}), ("why-slow", {"call": 1}), ("last-calls", {}),
+                         ("blame", {"call": 1}), ("lines", {"call": 1}), ("spans", {"from": "insert", "to": "insert"})]:
         text = (Path(__file__).parents[3] / "queries" / f"{name}.sql").read_text()
         assert not survey.execute(text, dict.fromkeys(re.findall(r":(\w+)", text)) | values).fetchall()
 

@@ -45,7 +45,7 @@ def test_why_slow_answers_as_on_the_whole(pt2db, cases):
     whole, survey = pt2db.convert(case), pt2db.convert(case, "--survey", "--function", "handle_request")
     call = slowest(survey, "handle_request")
     detail = assert_zooms(pt2db, whole, survey, call)
-    assert f"why-slow call={zoomed_call(detail)}" in detail.summary
+    assert f"blame call={zoomed_call(detail)}" in detail.summary
     answers = [pt2db.run("query", "--format=csv", db.path, "why-slow", f"call={number}", "limit=-1", "min_share=0")
                for db, number in ((whole, id_in_whole(whole, survey, call)), (detail, zoomed_call(detail)))]
     assert answers[0].stdout.count("\n") > 5 and answers[0].stdout == answers[1].stdout and not answers[1].stderr

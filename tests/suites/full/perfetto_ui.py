@@ -34,10 +34,8 @@ def web_folder(tools):
 
 
 class Files(http.server.SimpleHTTPRequestHandler):
-    trace = None
-
     def translate_path(self, path):
-        return str(self.trace) if path == "/trace" else super().translate_path(path)
+        return path.removeprefix("/trace") if path.startswith("/trace/") else super().translate_path(path)
 
     def log_message(self, *arguments):
         pass
@@ -48,10 +46,9 @@ class Perfetto:
         self.page, self.address = page, address
 
     def load(self, trace):
-        Files.trace = trace
         self.page.send("Page.navigate", url="about:blank")
         self.page.wait_for("location.href === 'about:blank'")
-        self.page.open(f"{self.address}/#!/?url={self.address}/trace")
+        self.page.open(f"{self.address}/#!/?url={self.address}/trace{trace}")
         self.page.wait_for("Object.keys(window.globals?.state?.tracks ?? {}).length && globals.state.engine.ready")
 
     def rows(self, sql):

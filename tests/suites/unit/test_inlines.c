@@ -215,10 +215,49 @@ static void knows_a_function_by_its_short_names(void **state)
         {"name", "A::name[abi:cxx11]() const", true},
         {"f", "int (anonymous namespace)::f<int>()", true},
         {"main.(*T).Get", "main.(*T).Get", true},
+        {"Get", "main.(*T).Get", true},
+        {"(*T).Get", "main.(*T).Get", true},
+        {"grow", "grow.isra.0", true},
+        {"0", "grow.isra.0", false},
+        {"grow", "grow.cold", false},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++)
         if ((name_match(examples[i].typed, examples[i].name) != NAME_DIFFERS) != examples[i].is_meant)
             fail_msg("'%s' for '%s'", examples[i].typed, examples[i].name);
+}
+
+static void shortens_a_name_to_one_that_finds_it(void **state)
+{
+    (void)state;
+    static const char add[] = "long Book<std::vector<int, A<int> > >::add<B<long> >(C<char> const&) const";
+    static const struct {
+        const char *name;
+        unsigned detail;
+        const char *brief;
+    } examples[] = {
+        {add, 0, "Book::add"},
+        {add, 1, "Book::add(C<char> const&) const"},
+        {add, 2, "Book<std::vector<...> >::add<B<long> >(C<char> const&) const"},
+        {add, FULL_DETAIL, add},
+        {"f(int)::{lambda(std::string const&)#1}::operator()(std::string const&) const", 0,
+         "f::{lambda(...)#1}::operator()"},
+        {"<alloc::vec::Vec<T,Global> as core::ops::Drop>::drop", 0,
+         "<alloc::vec::Vec<...> as core::ops::Drop>::drop"},
+        {"bool operator/(A, A)", 0, "operator/"},
+        {"f(int) const@plt", 0, "f@plt"},
+        {"main.(*T).Get", 0, "main.(*T).Get"},
+        {"JS:*get size /srv/app (old)/cart.js:12:3", 0, "JS:*get size /srv/app (old)/cart.js:12:3"},
+        {"JS:~read node:fs:12:3", 0, "JS:~read node:fs:12:3"},
+        {"odd<<(((", 0, "odd"},
+        {"@SUM(A1)", 0, "@SUM(A1)"},
+        {"<b>f(x)", 0, "<b>f(x)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(examples); i++) {
+        char *brief = name_shorten(examples[i].name, examples[i].detail);
+        assert_string_equal(brief, examples[i].brief);
+        assert_int_equal(name_match(brief, examples[i].name), NAME_IS_BRIEF);
+        free(brief);
+    }
 }
 
 int main(void)
@@ -229,6 +268,7 @@ int main(void)
         cmocka_unit_test(reads_what_gcc_splits),
         cmocka_unit_test(reads_what_clang_splits),
         cmocka_unit_test(knows_a_function_by_its_short_names),
+        cmocka_unit_test(shortens_a_name_to_one_that_finds_it),
     };
     return cmocka_run_group_tests(tests, open_set, close_set);
 }

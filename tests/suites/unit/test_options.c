@@ -108,7 +108,8 @@ static void itrace_events(void **state)
     assert_true(itrace->call_chain_size == 1024 && itrace->branch_stack_size == 1);
 
     REFUSE("'d' is not supported", "--itrace=bd");
-    REFUSE("'G' is not supported", "--itrace=G");
+    ACCEPT("--itrace=bG32");
+    REFUSE("'L' is not supported", "--itrace=L");
     REFUSE("flags after 'e'", "--itrace=e-o");
     REFUSE("'s' needs", "--itrace=s");
     REFUSE("from 1 to 1024", "--itrace=g0");
