@@ -146,8 +146,10 @@ def test_a_tracepoint_names_the_waker(pt2db, flags, ended_by):
 def test_the_fields_of_sched_switch_are_the_true_switches(pt2db, cases):
     case = cases("kernel-switch-tracepoint")
     db = pt2db.convert(case)
-    assert db.column("SELECT value FROM tracepoint_fields WHERE field = 'next_pid' ORDER BY sample_id") == [
-        int(row["new_tid"]) for row in sorted(case.table("switches.tsv"), key=lambda row: int(row["out_record_ns"]))]
+    truth = sorted((int(row["out_record_ns"]), int(row["new_tid"])) for row in case.table("switches.tsv"))
+    # The truth lacks a switch that was still under way when the recording ended.
+    assert truth == db.rows(f"""SELECT time, value FROM tracepoint_fields JOIN samples ON id = sample_id
+                                WHERE field = 'next_pid' AND time <= {truth[-1][0]} ORDER BY 1, 2""")
     paths = db.column("""SELECT name FROM samples JOIN call_path_names USING (call_path_id)
                          WHERE id IN (SELECT sample_id FROM tracepoint_fields)""")
     assert sum(path.endswith("__schedule > perf_trace_sched_switch") for path in paths) > 0.9 * len(paths)
