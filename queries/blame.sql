@@ -8,7 +8,7 @@
 --
 -- Needs: calls
 -- Refusals: no-span, call-not-whole
--- Remarks: guessed-link, sampled-typical, inlined-unseen
+-- Remarks: guessed-link, sampled-typical, inlined-unseen, mostly-waited
 -- Brief: function, call_path
 -- Heading: elapsed, typical_elapsed, typical_id
 -- If empty: it took no longer than the typical one
@@ -133,7 +133,8 @@ sums AS MATERIALIZED (
            total(weight * iif(c.call_time < start OR c.return_time > stop, 0, c.off_cpu_time)) AS off_cpu,
            total(weight * iif(c.continues_id AND :until IS NULL AND c.id - c.depth = top_id - top_depth
                               AND NOT EXISTS (SELECT 1 FROM resumed_calls WHERE id = c.id + 1 AND id <= c.last_descendant_id),
-                              (SELECT suspended_time - coalesce((SELECT suspended_time FROM resumed_calls WHERE id = r.continues_id), 0)
+                              (SELECT suspended_time
+                                      - coalesce((SELECT suspended_time FROM resumed_calls WHERE id = r.continues_id), 0)
                                FROM resumed_calls AS r WHERE id = top_id), 0)) AS suspended
     FROM (SELECT *, max(top_path) OVER part AS root, min(first_id) OVER part AS top_id,
                  (SELECT depth FROM calls WHERE id = part_id) AS top_depth
@@ -257,8 +258,8 @@ members AS MATERIALIZED (
 
 -- ---- The causes ----
 
--- Each `verdict` is a JSON object. Failing three quarters, the deepest with nearly the largest share is taken, and not a
--- wrapper around it. A share is of the whole's extra time, or of the first row's if the typical one has work that it lacks.
+-- Each `verdict` is a JSON object. Failing three quarters, the largest share gives way to a function within it that has
+-- nearly as much. A share is of the whole's extra time, or of the first row's if the typical one has work that it lacks.
 causes (rank, earlier, verdict, whole) AS (
     SELECT 0, '[]', '{"id": 0}', NULL
     UNION ALL
@@ -267,13 +268,14 @@ causes (rank, earlier, verdict, whole) AS (
                                'depth', depth, 'root', root, 'cause', cause, 'calls', calls,
                                'typical_calls', typical_calls, 'all_time', all_time, 'all_typical', all_typical)
             FROM (SELECT function_id, name, total(time) AS time, total(typical) AS typical, max(time - typical),
-                         trail_id, depth, root, total(time * depth) / total(time) AS mean_depth,
+                         trail_id, functions, depth, root, total(time * depth) / total(time) AS mean_depth,
                          sum(calls) FILTER (WHERE cause = 'calls') AS calls,
                          sum(typical_calls) FILTER (WHERE cause = 'calls') AS typical_calls,
                          CASE WHEN 2 * total((time - typical) * (cause = 'off-cpu')) >= total(time - typical) THEN 'off-cpu'
                               WHEN 2 * total((time - typical) * (cause = 'code')) >= total(time - typical) THEN 'code'
                               ELSE cause END AS cause,
                          max(total(time - typical) * (function_id > 1)) OVER () AS most,
+                         first_value(function_id) OVER (ORDER BY function_id = 1, total(time - typical) DESC) AS largest,
                          total(total(time) * (function_id = 1)) OVER () AS all_time,
                          total(total(typical) * (function_id = 1)) OVER () AS all_typical
                   FROM members
@@ -281,7 +283,8 @@ causes (rank, earlier, verdict, whole) AS (
                     AND NOT EXISTS (SELECT 1 FROM json_each(earlier) WHERE instr(functions, ',' || value || ','))
                   GROUP BY function_id)
             WHERE function_id > 1 AND (rank OR all_time - all_typical >= 0.5) AND time > typical
-              AND time - typical >= min(0.75 * max(all_time - all_typical, most), 0.9 * most)
+              AND (time - typical >= 0.75 * max(all_time - all_typical, most) OR function_id = largest
+                   OR time - typical >= 0.9 * most AND instr(functions, ',' || largest || ','))
             ORDER BY mean_depth DESC, time - typical DESC, function_id
             LIMIT 1),
            iif(rank = 1, verdict, whole)
@@ -304,7 +307,8 @@ SELECT json_extract(verdict, '$.name') AS function, round(share, 2) AS share,
        coalesce((SELECT s.name || ' > '
                  FROM call_paths AS p CROSS JOIN symbols AS s ON s.id = p.symbol_id
                  WHERE p.id = json_extract(verdict, '$.root') AND p.id > 1
-                   AND s.name NOT IN (SELECT name FROM members WHERE trail_id = json_extract(verdict, '$.trail') AND name NOTNULL)), '')
+                   AND s.name NOT IN (SELECT name FROM members
+                                      WHERE trail_id = json_extract(verdict, '$.trail') AND name NOTNULL)), '')
            || (SELECT group_concat(name, ' > ')
                FROM (SELECT name FROM members
                      WHERE trail_id = json_extract(verdict, '$.trail') AND depth <= json_extract(verdict, '$.depth')

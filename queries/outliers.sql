@@ -7,7 +7,7 @@
 --
 -- Needs: calls
 -- Remarks: suspended-apart, zoomed
--- Brief: call_path
+-- Brief: mostly_in, call_path
 -- If empty: no call of 1 us or more stands out among those of its call path; min_calls=1 asks for fewer of them
 --
 -- Parameters:
@@ -22,6 +22,7 @@
 --   elapsed [ns] from call to return
 --   usual [ns] the mean of the path's calls, without its outliers
 --   cause [text] code, syscall, interrupt, off-cpu, or idle for a wait for work
+--   mostly_in [text] the innermost stored call within it that is most of the extra time, by its function
 --   instructions [count] with all that it called
 --   usual_insns [count] the same in the usual call
 --   calls [count] on the path
@@ -121,6 +122,13 @@ SELECT c.id, yes * extra AS extra, c.return_time - c.call_time AS elapsed, yes *
                       WHERE l.id BETWEEN c.id AND c.last_descendant_id AND +below.kind = 'syscall')
                  - 2 * (length - amount) >= extra THEN 'syscall'
             ELSE 'code' END AS cause,
+       (SELECT s.name
+        FROM long_calls AS l CROSS JOIN calls AS below ON below.id = l.id
+        CROSS JOIN call_paths AS p ON p.id = below.call_path_id CROSS JOIN symbols AS s ON s.id = p.symbol_id
+        WHERE l.id BETWEEN c.id + 1 AND c.last_descendant_id AND l.length >= max(0.75 * extra, usual)
+          AND amount = shown.length AND +s.name NOT GLOB '[[]*' AND +s.name NOT GLOB '*+0x*'
+        ORDER BY l.id DESC
+        LIMIT 1) AS mostly_in,
        c.insn_count AS instructions, usual_insns, calls, c.call_time, t.tid,
        (SELECT name FROM call_path_names WHERE call_path_id = c.call_path_id) AS call_path
 FROM shown

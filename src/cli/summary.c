@@ -82,6 +82,15 @@ static void print_kind(FILE *out, const struct conversion_result *result, enum p
     print_remedy(out, remedy);
 }
 
+static void suggest_query(FILE *out, const char *purpose, const char *database, const char *query)
+{
+    char *word = text_shell_word(database);
+    fprintf(out, "%s: pt2db query ", purpose);
+    text_print(out, word);
+    fprintf(out, " %s", query);
+    free(word);
+}
+
 static void print_losses(FILE *out, const char *database, const struct conversion_result *result)
 {
     if (!result->errors) {
@@ -97,9 +106,7 @@ static void print_losses(FILE *out, const char *database, const struct conversio
             print_kind(out, result, loss->kind);
         is_printed[loss->kind] = true;
     }
-    fputs("For details: pt2db query ", out);
-    text_print(out, database);
-    fputs(" holes\n", out);
+    suggest_query(out, "For details", database, "holes\n");
 }
 
 void summary_print(FILE *out, const char *database, const struct conversion_result *result, u64 wall_ns)
@@ -108,14 +115,13 @@ void summary_print(FILE *out, const char *database, const struct conversion_resu
     print_speed(out, result, wall_ns);
     print_losses(out, database, result);
     if (result->zoomed_call_id) {
-        char *word = text_shell_word(database);
-        fputs("For the cause: pt2db query ", out);
-        text_print(out, word);
-        fprintf(out, " blame call=%llu", (unsigned long long)result->zoomed_call_id);
+        suggest_query(out, "For the cause", database, "blame");
+        fprintf(out, " call=%llu", (unsigned long long)result->zoomed_call_id);
         if (result->zoomed_until_id)
             fprintf(out, " until=%llu", (unsigned long long)result->zoomed_until_id);
         fputc('\n', out);
-        free(word);
+    } else if (result->unstored_calls) {
+        suggest_query(out, "For the slow calls", database, "outliers\n");
     }
 }
 

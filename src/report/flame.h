@@ -12,7 +12,8 @@
 
 #include <stdio.h>
 
-/* What the width of a node stands for. If the trace lacks one of the first three, the next is used. Only samples have the last. */
+/* What the width of a node stands for. If the trace lacks one of the first three, the next is used. Only
+ * samples have the last. */
 enum flame_measure { FLAME_CPU_TIME, FLAME_TIME, FLAME_INSTRUCTIONS, FLAME_BRANCHES, FLAME_EVENTS };
 
 extern const char *const FLAME_MEASURE_NAMES[FLAME_EVENTS + 1];

@@ -62,11 +62,36 @@ static void join(char *head, const char *gap, const char *tail)
     memmove(mempcpy(head, gap, strlen(gap)), tail, strlen(tail) + 1);
 }
 
+/* As "libc.so.6+0x86180", which tells less than the function with a name that called it. */
+static bool is_within_library(struct text name)
+{
+    return memmem(name.at, name.size, ".so", 3) && memmem(name.at, name.size, "+0x", 3);
+}
+
+static void drop_library_frames(char *text)
+{
+    for (char *at = text; at;) {
+        const char *rest = at;
+        while (is_within_library(name_at(rest)) && after_name(name_at(rest)))
+            rest = after_name(name_at(rest));
+        if (rest > at)
+            join(at, GAP, rest);
+        const char *next = after_name(name_at(at));
+        at = next ? text + (next - text) : NULL;
+    }
+}
+
+static bool begins_with_gap(const char *text)
+{
+    return strncmp(text, GAP, strlen(GAP)) == 0;
+}
+
 /* False if even the last name does not fit. */
 static bool cut_between_names(char *text, size_t width)
 {
     const char *end = text + strlen(text), *head = text, *tail = text;
-    for (const char *next; (next = after_name(name_at(head))) && 4 * width_between(text, next) <= width;)
+    for (const char *next; !begins_with_gap(head) && (next = after_name(name_at(head))) &&
+                           4 * width_between(text, next) <= width;)
         head = next;
     size_t room = width - min_u64(width, width_between(text, head) + strlen(GAP));
     size_t left = width_between(text, end);
@@ -74,7 +99,7 @@ static bool cut_between_names(char *text, size_t width)
         left -= width_between(tail, next);
     if (left > room || tail < head + strlen(GAP))
         return false;
-    join(text + (head - text), GAP, tail);
+    join(text + (head - text), begins_with_gap(tail) ? "" : GAP, tail);
     return true;
 }
 
@@ -97,7 +122,9 @@ static void cut_anywhere(char *text, size_t width)
 
 void path_text_cut(char *text, size_t width)
 {
-    if (width > strlen(DOTS) && width_between(text, text + strlen(text)) > width &&
-        !cut_between_names(text, width))
+    if (width <= strlen(DOTS) || text_width(text_of(text)) <= width)
+        return;
+    drop_library_frames(text);
+    if (text_width(text_of(text)) > width && !cut_between_names(text, width))
         cut_anywhere(text, width);
 }

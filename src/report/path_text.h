@@ -11,8 +11,9 @@ void path_text_add_names(struct brief_names *names, const char *text);
 char *path_text_make_brief(const struct brief_names *names, const char *text);
 
 /*
- * Makes it at most `width` cells of a terminal wide, in place, with "..." for the middle of a path, or
- * failing that of a name. The inner end of a path tells more, so more of that is kept.
+ * Makes it at most `width` cells of a terminal wide, in place, with "..." for the unnamed functions of
+ * libraries, then for the middle of a path, and failing that of a name. The inner end of a path tells more,
+ * so more of that is kept.
  */
 void path_text_cut(char *text, size_t width);
 

@@ -163,8 +163,7 @@ static bool narrow_to_span(struct scope *scope, struct span span, struct error *
 /* Keeps only its time. */
 static bool widen_to_all_threads(struct scope *scope, struct error *error)
 {
-    free(scope->thread_ids);
-    VEC_FREE(&scope->subtrees);
+    struct scope narrow = *scope;
     *scope = (struct scope){.database = scope->database,
                             .path = scope->path,
                             .has_time = scope->has_time,
@@ -173,6 +172,8 @@ static bool widen_to_all_threads(struct scope *scope, struct error *error)
                             .to_ns = scope->to_ns,
                             .last_sample_id = INT64_MAX,
                             .tids = scope->tids};
+    free(narrow.thread_ids);
+    VEC_FREE(&narrow.subtrees);
     return scope->has_time ||
            error_set(error, "%s: has no timestamps, so --around cannot tell what else ran; try --call",
                      scope->path);

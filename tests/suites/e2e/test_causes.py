@@ -39,6 +39,8 @@ def test_each_incident_has_one_row(pt2db, db):
     assert [handled[number] for number in planted] == [1] * 6
     assert [row.extra for row in rows] == sorted((row.extra for row in rows), reverse=True)
     assert {row.cause for row in rows if request_of(db, row.id) == shop.LOCKED} == {"off-cpu"}
+    assert [brief(row.mostly_in or "") for row in rows if request_of(db, row.id) in (shop.MANY_LEAVES, shop.TWO_CAUSES)
+            ] in (["reindex", ""], ["", "reindex"])
     # The turn that waits in poll is not slow for it.
     assert [(row.cause, row.call_path.split(" > ")[-1]) for row in rows if request_of(db, row.id) == shop.IDLE] == [
         ("idle", "poll")]
@@ -79,7 +81,8 @@ def test_blame_names_the_cause(pt2db, pytestconfig, options, number, functions):
     db = pt2db.convert(shop.shop_case(pytestconfig), *options)
     rows = ask(pt2db, db, "blame", call=shop.requests(db)[number])
     found = [brief(row.function) for row in rows[:len(functions)]]
-    assert found == functions or (number, found) == (shop.MANY_LEAVES, ["all_leaves<%s>" % ", ".join(map(str, range(20)))])
+    all_leaves = "all_leaves<%s>" % ", ".join(map(str, range(20)))
+    assert found == functions or (number, found) == (shop.MANY_LEAVES, [all_leaves])
     assert 90 < sum(row.share for row in rows[:len(functions)]) < 101 and rows[0].cause == "code"
 
 
@@ -97,8 +100,24 @@ def test_blame_adds_up_the_frames(pt2db, db):
 
 
 def test_blame_of_a_wait(pt2db, db):
-    row = ask(pt2db, db, "blame", call=shop.requests(db)[shop.LOCKED])[0]
+    locked, busy = (shop.requests(db)[number] for number in (shop.LOCKED, shop.DEEP))
+    row = ask(pt2db, db, "blame", call=locked)[0]
     assert row.cause == "off-cpu" and "pthread_mutex_lock" in row.call_path and row.share > 90
+    assert f"woken-by call={locked}\n" in pt2db.run("query", db.path, "blame", f"call={locked}").stderr
+    assert pt2db.run("query", db.path, "blame", f"call={busy}").stderr == ""
+
+
+def test_the_larger_of_two_causes_comes_first_though_the_other_is_deeper(pt2db):
+    recorder = Recorder(pt2db.scratch)
+    recorder.map(FIRST, 0x500000, code.PAGE, recorder.install("/lib/seven.so", code.library(7)))
+    request, larger, wrapper, smaller, leaf, other_leaf = (0x500000 + n * len(code.FUNCTION) for n in range(1, 7))
+    recorder.visit(FIRST, [(request, [])] * 20)
+    recorder.visit(FIRST, [(request, [(larger, [(leaf, [])] * 105), (wrapper, [(smaller, [(other_leaf, [])] * 100)])])])
+    recorder.finish()
+    db = pt2db.convert(Case(pt2db.scratch), "--itrace=Zb")
+    slow = ask(pt2db, db, "slowest-calls", function="function_0000001")[0].id
+    assert [row.function for row in ask(pt2db, db, "blame", call=slow)[:2]] == [
+        "shape::function_0000002()", "shape::function_0000004()"]
 
 
 @pytest.mark.parametrize("options", [["--itrace=Zb"], ["--calls-only"]])
@@ -120,7 +139,8 @@ def test_blame_counts_the_time_suspended(pt2db, cases):
     call, elapsed, suspended = db.rows("""SELECT id, return_time - call_time, suspended_time FROM logical_calls
                                           WHERE flags = 0 ORDER BY suspended_time DESC LIMIT 1""")[0]
     rows = ask(pt2db, db, "blame", call=call)
-    assert suspended > 0.8 * elapsed and (rows[0].elapsed, rows[0].cause) == (pytest.approx(elapsed, abs=1), "suspended")
+    assert suspended > 0.8 * elapsed
+    assert (rows[0].elapsed, rows[0].cause) == (pytest.approx(elapsed, abs=1), "suspended")
 
 
 @pytest.mark.parametrize("query", ["why-slow", "blame"])
@@ -184,7 +204,8 @@ def own_branches(db, call):
     """Without those of interrupts, and without where the last one returns to."""
     away = [range(frame.call_id, frame.return_id + 1) for frame in subtree(call) if frame.kind == "interrupt"]
     return [(ip, to_ip * (id != call.return_id)) for id, ip, to_ip in db.rows(
-        "SELECT id, ip, to_ip FROM samples WHERE id BETWEEN ? AND ? AND thread_id = ? AND branch_type AND ip ORDER BY id",
+        "SELECT id, ip, to_ip FROM samples "
+        "WHERE id BETWEEN ? AND ? AND thread_id = ? AND branch_type AND ip ORDER BY id",
         call.call_id + 1, call.return_id, call.thread_id) if not any(id in each for each in away)]
 
 
@@ -210,7 +231,8 @@ def test_refusals(pt2db, pytestconfig, db):
     for path, words, said in [
             (db.path, f"diverge call={request} other_call={request + 1}", "of different functions"),
             (thin.path, f"lines call={request}", "convert without --calls-only"),
-            (inlined.path, "lines call=%d" % inlined.value("SELECT min(id) FROM calls WHERE kind = 'inline'"), "around it"),
+            (inlined.path, "lines call=%d" % inlined.value("SELECT min(id) FROM calls WHERE kind = 'inline'"),
+             "around it"),
             (db.path, f"blame call={request} until={clerk}", "in different threads"),
             (db.path, f"blame call={request} until={request - 1}", "cannot end its span")]:
         result = pt2db.run("query", path, *words.split())
@@ -229,4 +251,5 @@ def test_the_waker_is_inferred_from_system_calls(pt2db, db):
     rows = ask(pt2db, db, "woken-by", limit=-1)
     assert {row.ended_by for row in rows if "usleep" in (row.call_path or "")} == {"timer"}
     assert all("receive(int) > write" in row.waker_path for row in rows if "clerk() > read" in (row.call_path or ""))
-    assert ["customer() > write" in row.waker_path for row in rows if row.waker_path and "> poll" in row.call_path] == [True]
+    assert ["customer() > write" in row.waker_path
+            for row in rows if row.waker_path and "> poll" in row.call_path] == [True]

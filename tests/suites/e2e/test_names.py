@@ -58,6 +58,18 @@ def test_every_line_fits(pt2db, db):
     assert re.search(r"  handle( > descend)+ > \.\.\.( > descend)+ > \.\.\.$", line)
 
 
+def test_a_path_loses_a_librarys_unnamed_functions_first(pt2db, db):
+    def shown(*names):
+        sql = "-- A path\n--\n-- Brief: path\nSELECT :path AS path"
+        return pt2db.output("query", db.path, sql, "path=" + " > ".join(names)).splitlines()[1].split(" > ")
+
+    unnamed = [f"libc.so.6+0x{number}000" for number in range(20)]
+    assert shown("main", "unlock", *unnamed[:2], "[syscall]") == ["main", "unlock", *unnamed[:2], "[syscall]"]
+    assert shown("main", "unlock", *unnamed, "[syscall]") == ["main", "unlock", "...", "[syscall]"]
+    assert shown(*unnamed, "serve", *unnamed) == ["...", "serve", "...", unnamed[-1]]
+    assert shown(*unnamed, *["recurse"] * 40).count("...") == 1
+
+
 @pytest.mark.parametrize("options", [[], ["--survey"]])
 def test_callers_by_line(pt2db, pytestconfig, options):
     db = pt2db.convert(shop.shop_case(pytestconfig), *options)

@@ -62,8 +62,8 @@ def test_samples_get_the_stack_of_the_trace(pt2db, build, size, options):
         "main B C": 2000, "main A C": 1000, "main A": 300, "main [interrupt] [kernel.kallsyms]": 7, "unknown": 10}
     result = pt2db.run("query", db.path, "callers", "function=function_0000003", "event=cache-misses", "--format=csv")
     assert "estimates from 604 samples of cache-misses; 3 have no known caller" in result.stderr
-    assert [(NAMES.get(row.caller), row.events) for row in ask(pt2db, db, "callers", function="function_0000003",
-                                                               event="cache-misses")] == [("B", 2000), ("A", 1000), (None, 3)]
+    callers = ask(pt2db, db, "callers", function="function_0000003", event="cache-misses")
+    assert [(NAMES.get(row.caller), row.events) for row in callers] == [("B", 2000), ("A", 1000), (None, 3)]
 
 
 @builds("plain", "asan")

@@ -222,6 +222,7 @@ def test_annotate_and_coverage(pt2db, needle):
     listing = ask(pt2db, needle, "annotate", function="write_log")
     assert listing[0].runs == 2000 and all("needle.c:" in row.source for row in listing)
     assert [row.runs for row in listing if row.instruction.startswith("call")] == [1]
+    assert [(row.instruction[:4], row.target) for row in listing if row.target] == [("call", "wait_for_disk")]
 
     listing = [row for row in ask(pt2db, needle, "annotate", function="checksum")
                if row.runs or not row.instruction.startswith("nop")]
@@ -304,7 +305,8 @@ def test_the_files_run_in_plain_sqlite(pt2db, cases, needle):
     needle.execute("ATTACH ? AS other", (str(other.path),))
     slowest = ask(pt2db, needle, "slowest-calls", function="handle_request")[0]
     values = {"function": "handle_request", "call": slowest.id, "time": slowest.call_time, "other": other.path,
-              "other_call": ask(pt2db, needle, "blame", call=slowest.id)[0].typical_id, "from": "validate", "to": "insert"}
+              "other_call": ask(pt2db, needle, "blame", call=slowest.id)[0].typical_id,
+              "from": "validate", "to": "insert"}
     for path in QUERIES:
         text = path.read_text()
         arguments = {name: value for name, value in values.items() if re.search(rf"--   {name} \[\w+, required]", text)}

@@ -199,7 +199,8 @@ TIMELESS = {"latency": "no timestamps", "stack-at": "no timestamps", "off-cpu": 
 
 
 @pytest.mark.parametrize("name, args, reasons", [
-    ("thread-timeless", [], TIMELESS), ("bts", [], TIMELESS), ("needle", ["--calls-only"], {"lines": "not all stored", "diverge": "not all stored"}),
+    ("thread-timeless", [], TIMELESS), ("bts", [], TIMELESS),
+    ("needle", ["--calls-only"], {"lines": "not all stored", "diverge": "not all stored"}),
     (None, [], {path.stem: "no Intel PT or BTS trace" for path in QUERIES if path.stem not in ("summary", "holes")})])
 def test_an_answer_or_a_reason(pt2db, cases, db, name, args, reasons):
     other, db = db, pt2db.convert(cases(name), *args) if name else pt2db.convert_with(traceless(pt2db.scratch))

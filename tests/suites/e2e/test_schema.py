@@ -84,21 +84,26 @@ def test_sql_as_people_first_write_it_reads_little(pt2db, cases, name):
     db = pt2db.convert(cases(name))
     moment = db.value("SELECT call_time FROM calls WHERE id = (SELECT value / 2 FROM meta WHERE key = 'call_count')")
     rare = "symbol = '%s'" % db.value("""SELECT name FROM function_totals JOIN symbols ON id = symbol_id
-        WHERE calls BETWEEN 2 AND 20 AND branch_count BETWEEN 50 AND 500 AND name GLOB '[a-z_]*' AND self_insn_count < insn_count
+        WHERE calls BETWEEN 2 AND 20 AND branch_count BETWEEN 50 AND 500
+          AND name GLOB '[a-z_]*' AND self_insn_count < insn_count
         ORDER BY id LIMIT 1""")
     window = f"BETWEEN {moment} AND {moment} + 100"
     whole = count_steps(db, "SELECT sum(return_time) FROM calls")
     for sql in [
-            f"SELECT c.symbol, count(*) FROM calls_view p JOIN calls_view c ON c.parent_id = p.id WHERE p.{rare} GROUP BY 1",
-            f"SELECT p.symbol, count(*) FROM calls_view c JOIN calls_view p ON c.parent_id = p.id WHERE c.{rare} GROUP BY 1",
+            f"""SELECT c.symbol, count(*) FROM calls_view p JOIN calls_view c ON c.parent_id = p.id
+                WHERE p.{rare} GROUP BY 1""",
+            f"""SELECT p.symbol, count(*) FROM calls_view c JOIN calls_view p ON c.parent_id = p.id
+                WHERE c.{rare} GROUP BY 1""",
             f"SELECT * FROM calls_view WHERE call_time {window}",
             f"SELECT * FROM calls_view WHERE call_time {window} ORDER BY id",
             f"SELECT * FROM calls_view WHERE call_time >= {moment} ORDER BY call_time LIMIT 20",
             f"SELECT * FROM samples_view WHERE time >= {moment} ORDER BY time LIMIT 20",
             "SELECT * FROM samples_view ORDER BY time DESC LIMIT 20",
-            f"SELECT s.ip, r.ip FROM calls_view c JOIN samples s ON s.id = c.call_id JOIN samples r ON r.id = c.return_id WHERE c.{rare}",
+            f"""SELECT s.ip, r.ip FROM calls_view c JOIN samples s ON s.id = c.call_id
+                JOIN samples r ON r.id = c.return_id WHERE c.{rare}""",
             f"""SELECT i.file, i.line, count(*) FROM calls_view c JOIN samples s ON s.id = c.call_id
-                JOIN instructions i ON i.symbol_id = s.symbol_id AND i.sym_offset = s.sym_offset WHERE c.{rare} GROUP BY 1, 2"""]:
+                JOIN instructions i ON i.symbol_id = s.symbol_id AND i.sym_offset = s.sym_offset
+                WHERE c.{rare} GROUP BY 1, 2"""]:
         assert count_steps(db, sql) < whole / (1 if "instructions" in sql else 4), sql
 
 
@@ -112,9 +117,10 @@ def test_no_ready_query_reads_all_samples_or_calls(pt2db, cases, scale):
         for path in (ROOT / "queries").rglob("*.sql"):
             steps = db.execute(f"EXPLAIN {path.read_text()}", defaultdict(lambda: None)).fetchall()
             large = {root for root, in db.execute("""SELECT rootpage FROM main.sqlite_master
-                                                     WHERE tbl_name IN ('_samples', '_runs', '_calls', '_call_runs')""")}
+                WHERE tbl_name IN ('_samples', '_runs', '_calls', '_call_runs')""")}
             cursors = {step[2] for step in steps if step[1] == "OpenRead" and step[3] in large}
-            scans = [step for step, after in zip(steps, steps[1:]) if step[1] in ("Rewind", "Last") and step[2] in cursors
+            scans = [step for step, after in zip(steps, steps[1:])
+                     if step[1] in ("Rewind", "Last") and step[2] in cursors
                      and not any(later[1] == "FilterAdd" for later in steps[after[0]:step[3]])]
             assert not scans, path.name
 

@@ -25,7 +25,8 @@ def span_of(pt2db, db, number):
 
 def test_spans_and_their_distribution(pt2db, db):
     calls = read_calls(db)
-    wanted = [(a.id, b.id, b.return_time - a.call_time) for a, b in zip(of(calls, "receive(int)"), of(calls, "reply()"))]
+    wanted = [(a.id, b.id, b.return_time - a.call_time)
+              for a, b in zip(of(calls, "receive(int)"), of(calls, "reply()"))]
     rows, times = ask(pt2db, db, "spans", **ENDS, limit=-1), sorted(elapsed for _, _, elapsed in wanted)
     assert [(row.id, row.until, row.elapsed) for row in rows] == sorted(wanted, key=lambda span: -span[2])
     first = rows[0]
@@ -85,7 +86,8 @@ def test_pictures_of_a_span(pt2db, db):
 def test_a_flame_graph_beside_the_typical_one(pt2db, db, is_span):
     span = span_of(pt2db, db, shop.MANY_CALLERS)
     ends = {"call": span.id, "until": span.until} if is_span else {"call": shop.requests(db)[shop.MANY_CALLERS]}
-    picture = pt2db.output("export", "flamegraph", db.path, "-", "--vs-typical", *(f"--{k}={v}" for k, v in ends.items()))
+    picture = pt2db.output("export", "flamegraph", db.path, "-", "--vs-typical",
+                           *(f"--{k}={v}" for k, v in ends.items()))
     boxes, blamed = read_flame_graph(picture), ask(pt2db, db, "blame", **ends)[0]
     assert [box.tip.rpartition(", ")[2] for box in boxes if box.path[-1] == "spin"] == ["typical 0 ns"] * 4
     whole, = (box for box in boxes if box.path[-1] == ("turn" if is_span else "handle"))

@@ -164,3 +164,9 @@ def test_exports(pt2db, whole, survey):
         run_suggested_zoom(pt2db, export(survey, *options).stderr)
     assert "only calls of 10 us or more" in export(survey, "perfetto").stderr
     assert not export(survey, "perfetto", "--min-ns", 10_000).stderr
+
+
+def test_a_survey_says_what_to_ask_first(pt2db, cases):
+    case = cases("needle")
+    said = pt2db.run("--survey", *case.args, case.input, pt2db.scratch / "my survey.db").stderr
+    assert "rehash" in pt2db.output(*shlex.split(said.split("For the slow calls: pt2db ")[1]))

@@ -14,7 +14,8 @@ CALLS = """SELECT extract_arg(arg_set_id, 'debug.call_id') AS call_id, ts, dur, 
                   coalesce((SELECT extract_arg(arg_set_id, 'debug.call_id') FROM slice WHERE id = s.parent_id), 0) AS up
            FROM thread_slice s WHERE category IS NULL ORDER BY 1"""
 STORED = """SELECT c.id, call_time, return_time - call_time, depth, tid, parent_id
-            FROM calls c JOIN threads t ON t.id = thread_id WHERE c.id > 0 AND return_time - call_time >= ? ORDER BY 1"""
+            FROM calls c JOIN threads t ON t.id = thread_id
+            WHERE c.id > 0 AND return_time - call_time >= ? ORDER BY 1"""
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,8 @@ def test_turns_on_cpus_and_frequencies(pt2db, cases, perfetto):
                              FROM slice s JOIN track t ON t.id = track_id WHERE category = 'cpu'""")
     assert {(f"CPU {row['cpu']}", int(row["new_tid"]), int(row["in_ns"]), 0)
             for row in case.table("switches.tsv")} <= set(turns)
-    assert sorted(perfetto.rows("SELECT name, ts, value FROM counter JOIN counter_track t ON t.id = track_id")) == sorted(
+    counters = perfetto.rows("SELECT name, ts, value FROM counter JOIN counter_track t ON t.id = track_id")
+    assert sorted(counters) == sorted(
         db.rows("SELECT 'CPU ' || cpu || ' frequency (MHz)', time, mhz FROM cbr_view")) != []
 
 

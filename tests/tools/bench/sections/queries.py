@@ -1,5 +1,6 @@
 """Queries, each on a new connection; with EXPORTER=1, some beside their equivalents on the exporter's database"""
 
+import re
 import sqlite3
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ from .exporter import export
 ORDER = 45
 QUERIES = ROOT / "queries"
 FUNCTION = "sqlite3_step"
+SPAN = {"from": "sqlite3_prepare_v2", "to": FUNCTION}
 
 # The exporter stores no branch that was not taken, so its branch-bias gives only half of the answer.
 EQUIVALENTS = {
@@ -51,14 +53,24 @@ def shown(result):
     return f"{result.seconds * 1000:,.1f} ms"
 
 
+def requests(database, texts):
+    """Each query's label, text and arguments.  A call is the function's slowest, and the other one a typical call."""
+    call, *_, moment, _, _ = answer(database, texts["slowest-calls"], {"function": FUNCTION})[0]
+    *_, typical = answer(database, texts["blame"], {"call": call})[0]
+    values = {"function": FUNCTION, "call": call, "other_call": typical, "time": moment, **SPAN}
+    for name, sql in texts.items():
+        required = re.findall(r"^--   (\w+) \[\w+, required]", sql, re.M)
+        yield name, sql, {key: values.get(key) for key in required}
+    yield "callers by=line", texts["callers"], {"function": FUNCTION, "by": "line"}
+    span, until, *_ = answer(database, texts["spans"], SPAN)[0]
+    yield "blame until=", texts["blame"], {"call": span, "until": until}
+
+
 def run(bench):
     texts = {path.stem: path.read_text() for path in sorted(QUERIES.glob("*.sql"))}
     bench.conversion(bench.case("bench-calls-10x"))()
-    call, *_, moment, _, _ = answer(bench.output, texts["slowest-calls"], {"function": FUNCTION})[0]
-    values = {"function": FUNCTION, "call": call, "time": moment}
     rows = {}
-    for name, sql in texts.items():
-        arguments = {key: value for key, value in values.items() if f"{key} [{key}, required]" in sql}
+    for name, sql, arguments in requests(bench.output, texts):
         ours, = bench.compare(job(bench.output, sql, arguments))
         rows[name] = {f"query (of {FUNCTION})": name, "bench-calls-10x": shown(ours)}
 
