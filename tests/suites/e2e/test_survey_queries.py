@@ -168,5 +168,5 @@ def test_exports(pt2db, whole, survey):
 
 def test_a_survey_says_what_to_ask_first(pt2db, cases):
     case = cases("needle")
-    said = pt2db.run("--survey", "--symfs", case.folder / "symfs", case.input, "my survey.db").stderr
+    said = pt2db.run("--survey", "--symfs", case.folder / "symfs", case.folder / case.input, "my survey.db").stderr
     assert "rehash" in pt2db.output(*shlex.split(said.split("For the slow calls: pt2db ")[1]))
