@@ -150,7 +150,8 @@ wakeups AS MATERIALIZED (
 ),
 -- A thread may be woken while it is still on its way out.
 searches AS MATERIALIZED (
-    SELECT wait_id, channel, rank, time, iif(rank < 3, max(coalesce(arrived_at, 0), left_at - 20000), max(left_at, time - reach)) AS since
+    SELECT wait_id, channel, rank, time,
+           iif(rank < 3, max(coalesce(arrived_at, 0), left_at - 20000), max(left_at, time - reach)) AS since
     FROM bounds,
          (SELECT wait_id, 'sched:sched_waking' || tid AS channel, 1 AS rank FROM waits
           UNION ALL

@@ -35,7 +35,7 @@ lint-layers: $(SOURCES:%=$(BUILD)/lint/%.ok)
 $(BUILD)/lint/tests/generators/softpt/workloads/%: LINT_FLAGS = -Wall -Wextra
 $(BUILD)/lint/tests/generators/softpt/workloads/i386.c.ok: LINT_FLAGS = -Wall -Wextra -m32 -ffreestanding
 $(BUILD)/lint/tests/generators/softpt/workloads/languages/exceptions.cc.ok: LINT_FLAGS = -Wall -Wextra -std=c++20
-$(BUILD)/lint/tests/suites/e2e/shop.cc.ok: LINT_FLAGS = -Wall -Wextra
+$(BUILD)/lint/tests/suites/e2e/shop.cc.ok: LINT_FLAGS = -Wall -Wextra -std=c++17 -Wno-unknown-attributes
 $(BUILD)/lint/tests/generators/vmpt/%: LINT_FLAGS = -Wall -Wextra -Wno-unused-parameter
 
 # clang-tidy also reports clang's warnings, so both compilers have their say.

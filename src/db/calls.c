@@ -1,6 +1,8 @@
 /* Writes the groups and call paths of the frames, and the totals of functions and of ordinary samples. */
 #include "db/stages.h"
 
+#include "db/indexes.h"
+
 /* ---- Call paths and groups. Each row leaves its keys for the table's indexes. ---- */
 
 struct path_rows {

@@ -1,5 +1,6 @@
 #include "db/convert.h"
 
+#include "db/indexes.h"
 #include "db/inlined_totals.h"
 #include "db/schema.h"
 #include "db/stages.h"

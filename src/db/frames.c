@@ -3,6 +3,7 @@
 
 #include "base/pipeline.h"
 #include "btree/index.h"
+#include "db/indexes.h"
 #include "db/zoomed_calls.h"
 
 /* Of a row of `long_calls`, in ns or instructions. */

@@ -1,17 +1,6 @@
-/* The part of writer.h that fills indexes, and tells SQLite's query planner of the tables' sizes. */
-#include "db/writer.h"
+#include "db/indexes.h"
 
 #include "btree/index.h"
-
-struct statistic {
-    const char *table, *index;
-    u64 rows, keys;
-};
-
-void writer_note_size(struct writer *writer, const struct table *table, const char *index, u64 rows, u64 keys)
-{
-    VEC_PUSH(&writer->statistics, (struct statistic){table->name, index, rows, keys});
-}
 
 /* Returns the number of distinct keys. */
 static u64 fill_index(struct writer *writer, const char *name, const u32 *keys, size_t count)

@@ -2,6 +2,7 @@
 #include "db/stages.h"
 
 #include "base/pipeline.h"
+#include "db/indexes.h"
 #include "perfdata/event.h"
 #include "perfdata/sideband.h"
 #include "perfdata/tracepoint.h"

@@ -112,3 +112,8 @@ void writer_write_table(struct writer *writer, const struct table *table, size_t
     btree_table_close(sliced.table);
     writer_note_size(writer, table, NULL, sliced.rows, 0);
 }
+
+void writer_note_size(struct writer *writer, const struct table *table, const char *index, u64 rows, u64 keys)
+{
+    VEC_PUSH(&writer->statistics, (struct statistic){table->name, index, rows, keys});
+}

@@ -5,13 +5,18 @@
 #pragma once
 
 #include "btree/table.h"
-#include "btree/time_index.h"
 #include "db/conversion.h"
 #include "db/tables.h"
 #include "stitch/stitcher.h"
 
 /* Of `_runs` and `_call_runs`. The views in schema/ have these numbers too. */
 enum { RUN_BITS = 7, LONGEST_RUN = 1 << RUN_BITS };
+
+/* A row of sqlite_stat1. */
+struct statistic {
+    const char *table, *index;
+    u64 rows, keys;
+};
 
 struct writer {
     const struct conversion *conversion;
@@ -45,19 +50,6 @@ void row_table_close(struct row_table *table);
 void writer_write_table(struct writer *writer, const struct table *table, size_t end_id,
                         bool (*add_row)(void *context, struct btree_batch *batch, u32 id), void *context);
 
-/* Fills an index of a table whose ids begin at 0. `keys` has the indexed column of each row. */
-void writer_write_index(struct writer *writer, const struct table *table, const char *index, const u32 *keys,
-                        size_t count);
-
-enum run_kind { SAMPLE_RUNS, CALL_RUNS };
-
-/* The index on the time of runs. `rows` is the number of samples or frames in them all. */
-struct btree_time_index *writer_open_time_index(struct writer *writer, enum run_kind kind);
-void writer_write_time_index(struct writer *writer, enum run_kind kind, struct btree_time_index *index,
-                             u64 rows);
-
 /* For sqlite_stat1. `index` is NULL for the table itself; else it must last, and has `keys` distinct keys. */
 void writer_note_size(struct writer *writer, const struct table *table, const char *index, u64 rows,
                       u64 keys);
-/* Also fills `_places`, which is there for the planner alone. */
-void writer_write_statistics(struct writer *writer);

@@ -5,24 +5,14 @@
  */
 #pragma once
 
+#include "report/pftrace_omissions.h"
 #include "report/scope.h"
 
 #include <stdio.h>
 
-/* Perfetto draws no slice below so many others. */
-enum { PFTRACE_DEEPEST = 255 };
-
 struct pftrace_limits {
     u64 shortest_ns; /* of calls, whatever the budget */
     u64 slices;
-};
-
-/* What was left out. */
-struct pftrace_omissions {
-    u64 short_slices, shortest_kept_ns; /* for the budget */
-    u64 instants;
-    u64 deep_calls;
-    bool lacks_arrows; /* SQLite is too old for the query that finds them */
 };
 
 /* An empty timeline is an error. */

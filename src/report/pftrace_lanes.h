@@ -2,7 +2,7 @@
  * empty. */
 #pragma once
 
-#include "report/pftrace.h"
+#include "report/pftrace_omissions.h"
 #include "report/track_events.h"
 #include "report/tracks.h"
 
