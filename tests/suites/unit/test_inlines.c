@@ -236,8 +236,9 @@ static void shortens_a_name_to_one_that_finds_it(void **state)
         const char *brief;
     } examples[] = {
         {add, 0, "Book::add"},
-        {add, 1, "Book::add(C<char> const&) const"},
-        {add, 2, "Book<std::vector<...> >::add<B<long> >(C<char> const&) const"},
+        {add, 1, "Book::add(C<...> const&) const"},
+        {add, 2, "Book<std::vector<...> >::add<B<...> >(C<...> const&) const"},
+        {add, 3, "Book<std::vector<int, A<int> > >::add<B<long> >(C<char> const&) const"},
         {add, FULL_DETAIL, add},
         {"f(int)::{lambda(std::string const&)#1}::operator()(std::string const&) const", 0,
          "f::{lambda(...)#1}::operator()"},
