@@ -7,6 +7,7 @@
 -- function's time is an estimate, as in `lines`. Without timestamps, instructions stand in for time.
 --
 -- Needs: calls
+-- SQLite: 3.39
 -- Refusals: no-span, call-not-whole
 -- Remarks: guessed-link, sampled-typical, inlined-unseen, mostly-waited
 -- Brief: function, call_path

@@ -4,6 +4,7 @@
 -- handlers. blame gives the id of a typical call to compare with. Of a suspended call only the row that you name is read.
 --
 -- Needs: calls, code
+-- SQLite: 3.39
 -- Refusals: no-branches, unlike-calls
 -- Layout: records
 -- Brief: function, inlined_in, call_went, other_went

@@ -5,6 +5,7 @@
 -- it, such as a system call's, or to `[interrupt]`. Code without debug information has a row for each function.
 --
 -- Needs: calls, code
+-- SQLite: 3.39
 -- Refusals: no-branches, no-bounds
 -- Remarks: guessed-link
 -- Brief: function, inlined_in

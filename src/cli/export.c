@@ -148,7 +148,7 @@ static bool print_pftrace(FILE *out, const struct export_request *request, const
                    "further down",
                    text_count(left_out.deep_calls).text, PFTRACE_DEEPEST);
     if (left_out.lacks_arrows)
-        status_say("left out the wake-ups, which need SQLite " NEWER_SQLITE " or later");
+        status_say("left out the wake-ups, since this SQLite is too old for the query woken-by");
     return true;
 }
 

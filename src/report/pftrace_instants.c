@@ -121,7 +121,7 @@ static bool write_wakeups(struct pftrace *timeline, u64 *room, struct error *err
 {
     const struct scope *scope = timeline->scope;
     const struct query query = {.name = "woken-by", .sql = query_library_sql("woken-by")};
-    timeline->omissions.lacks_arrows = scope->has_time && query_needs_newer_sqlite(&query);
+    timeline->omissions.lacks_arrows = scope->has_time && query_lacked_sqlite(&query);
     if (!scope->has_time || timeline->omissions.lacks_arrows)
         return true;
     struct waking waking = {.timeline = timeline, .room = *room};

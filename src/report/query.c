@@ -83,6 +83,8 @@ static query_field_list *take_line(struct query *query, query_field_list *fields
         query->is_in_records = true;
     else if ((rest = after(line, "If empty: ")))
         query->if_empty = rest;
+    else if ((rest = after(line, "SQLite: ")))
+        query->sqlite = rest;
     else if (!take_words(query, line) && !query->question)
         query->question = line;
     return NULL;
@@ -113,11 +115,11 @@ void query_free(struct query *query)
     arena_free(&query->arena);
 }
 
-bool query_needs_newer_sqlite(const struct query *query)
+const char *query_lacked_sqlite(const struct query *query)
 {
-    enum { NEWER_SQLITE_NUMBER = 3035000 };
-    return query->name && sqlite3_libversion_number() < NEWER_SQLITE_NUMBER &&
-           strstr(query->sql, " MATERIALIZED (");
+    /* 3.35 is the first that knows AS MATERIALIZED. All else works with 3.34, which RHEL 9 has. */
+    const char *least = query->sqlite ? query->sqlite : strstr(query->sql, " MATERIALIZED (") ? "3.35" : NULL;
+    return query->name && least && strverscmp(sqlite3_libversion(), least) < 0 ? least : NULL;
 }
 
 const struct query_field *query_field(const query_field_list *fields, const char *name)

@@ -42,6 +42,7 @@ struct query {
     const char *sql;
     const char *question;
     const char *if_empty; /* what to say if there are no rows, or NULL */
+    const char *sqlite;   /* the oldest that it asks for, such as "3.39"; or NULL */
     query_words needs;    /* names from NEEDS in query_run.c */
     query_words remarks;  /* names of files in queries/remarks/ */
     query_words refusals; /* likewise, but any row of theirs is a reason not to answer */
@@ -57,11 +58,8 @@ struct query {
 void query_parse(struct query *query, const char *name, const char *sql);
 void query_free(struct query *query);
 
-/* The first that knows AS MATERIALIZED. All else works with 3.34, which RHEL 9 has. */
-#define NEWER_SQLITE "3.35"
-
-/* Whether it is a built-in query that the SQLite in use is too old for. */
-bool query_needs_newer_sqlite(const struct query *query);
+/* If it is a built-in query that the SQLite in use is too old for, the version that it needs; else NULL. */
+const char *query_lacked_sqlite(const struct query *query);
 
 /* NULL if there is none of that name. */
 const struct query_field *query_field(const query_field_list *fields, const char *name);

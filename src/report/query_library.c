@@ -57,8 +57,11 @@ void query_library_list(FILE *out)
         VEC_EACH (parameter, &query.parameters)
             if (parameter->is_required)
                 width += fprintf(out, " %s=%s", parameter->name, placeholder(parameter->unit));
-        fprintf(out, "%*s%s%s\n", QUESTION_COLUMN - width, "", query.question,
-                query_needs_newer_sqlite(&query) ? " (needs SQLite " NEWER_SQLITE ")" : "");
+        const char *lacked = query_lacked_sqlite(&query);
+        fprintf(out, "%*s%s", QUESTION_COLUMN - width, "", query.question);
+        if (lacked)
+            fprintf(out, " (needs SQLite %s)", lacked);
+        fputc('\n', out);
         query_free(&query);
     }
     fputs("\nStart with summary, outliers and functions. `pt2db query NAME --help` tells a query's other "

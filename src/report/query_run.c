@@ -121,12 +121,13 @@ static bool check_subjects(sqlite3 *database, const struct query_request *reques
 
 static bool check_library(const struct query *query, struct error *error)
 {
-    return !query_needs_newer_sqlite(query) ||
-           error_set(error,
-                     "this query needs SQLite " NEWER_SQLITE
-                     " or later, and pt2db is running with %s; name the folder of a newer "
-                     "libsqlite3.so.0 in LD_LIBRARY_PATH, or query the database on another machine",
-                     sqlite3_libversion());
+    const char *lacked = query_lacked_sqlite(query);
+    return !lacked ||
+           error_set(
+               error,
+               "this query needs SQLite %s or later, and pt2db is running with %s; name the folder of a "
+               "newer libsqlite3.so.0 in LD_LIBRARY_PATH, or query the database on another machine",
+               lacked, sqlite3_libversion());
 }
 
 static bool attach_others(sqlite3 *database, const struct query_request *request, struct error *error)

@@ -3,7 +3,7 @@
  *
  *   STAND_IN_PERF_PAGE  a file that holds the first page of every perf event; without one, they are forbidden
  *   STAND_IN_NTP_PPM    by how much NTP has sped up the system clock; without it, not at all
- *   STAND_IN_SQLITE     the version that SQLite claims, as a number
+ *   STAND_IN_SQLITE     the version that SQLite claims, such as 3.34.1
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include <sys/timex.h>
 
 long syscall(long number, ...);
-int sqlite3_libversion_number(void);
+const char *sqlite3_libversion(void);
 unsigned long long read_tsc(void);
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
@@ -44,10 +44,10 @@ int adjtimex(struct timex *steering) /* NOLINT(readability-inconsistent-declarat
     return TIME_OK;
 }
 
-int sqlite3_libversion_number(void)
+const char *sqlite3_libversion(void)
 {
     const char *claimed = getenv("STAND_IN_SQLITE");
-    return claimed ? (int)strtol(claimed, NULL, 10) : NEXT(sqlite3_libversion_number)();
+    return claimed ? claimed : NEXT(sqlite3_libversion)();
 }
 
 /* For the tests themselves, as Python cannot. */

@@ -9,14 +9,16 @@ from . import stand_ins
 
 
 def test_an_old_sqlite_says_which_queries_it_cannot_run(pt2db, cases):
-    db, old = pt2db.convert(cases("thread-timeless")), stand_ins.environment_with(pt2db, sqlite=3034001)
-    marked = re.findall(r"^([\w-]+) .*\(needs SQLite 3.35\)$", pt2db.output("query", db.path, env=old), re.M)
-    documented, = re.findall(r"(?s)These need SQLite 3.35 or later:(.*?)\.", (ROOT / "docs/queries.md").read_text())
-    assert marked == re.findall(r"`(.*?)`", documented) != []
+    db, old = pt2db.convert(cases("thread-timeless")), stand_ins.environment_with(pt2db, sqlite="3.34.1")
+    listing, manual = pt2db.output("query", db.path, env=old), (ROOT / "docs/queries.md").read_text()
+    for version in "3.35", "3.39":
+        marked = re.findall(rf"^([\w-]+) .*\(needs SQLite {version}\)$", listing, re.M)
+        documented, = re.findall(rf"(?s)These need SQLite {version} or later:(.*?)\.", manual)
+        assert marked == re.findall(r"`(.*?)`", documented) != []
     result = pt2db.run("query", db.path, "annotate", "function=main", env=old)
     assert result.returncode == 1 and "needs SQLite 3.35 or later" in result.stderr
     assert pt2db.output("query", db.path, "functions", env=old) == pt2db.output("query", db.path, "functions")
-    assert "needs SQLite" not in pt2db.output("query", db.path, env=stand_ins.environment_with(pt2db, sqlite=3035000))
+    assert "needs SQLite" not in pt2db.output("query", db.path, env=stand_ins.environment_with(pt2db, sqlite="3.39.0"))
 
 
 def test_demangle_h_may_lie_among_the_other_headers(tmp_path):

@@ -14,8 +14,8 @@ from .test_portability import SECONDS, assert_same_rows, build_with
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="old versions of SQLite come from conda-forge")
 def test_sqlite_3_34_and_the_remedy(pt2db, cases, tmp_path):
-    old, newer = tmp_path / "3.34", tmp_path / "3.35"
-    for prefix in old, newer:
+    old = tmp_path / "3.34"
+    for prefix in old, tmp_path / "3.35", tmp_path / "3.39":
         output_of("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"sqlite={prefix.name}",
                   seconds=SECONDS)
     program = build_with(tmp_path, f"LDFLAGS=-Wl,--enable-new-dtags,-rpath,{old}/lib",
@@ -25,13 +25,14 @@ def test_sqlite_3_34_and_the_remedy(pt2db, cases, tmp_path):
 
     db = pt2db.convert(cases("needle"))
     values = parameter_values(db, db.path)
-    marked = re.findall(r"^([\w-]+) .*\(needs SQLite 3.35\)$", output_of(program, "query", db.path), re.M)
+    marked = dict(re.findall(r"^([\w-]+) .*\(needs SQLite (.*)\)$", output_of(program, "query", db.path), re.M))
     for path in QUERIES:
         required = [f"{name}={values[name]}" for name in re.findall(r"(\w+) \[\w+, required]", path.read_text())]
         words = ["query", db.path, path.stem, *required, "--format=csv"]
-        remedy = ["env", f"LD_LIBRARY_PATH={newer}/lib"] * (path.stem in marked)
+        needed = marked.get(path.stem)
+        remedy = ["env", f"LD_LIBRARY_PATH={tmp_path}/{needed}/lib"] if needed else []
         if remedy:
-            with pytest.raises(RuntimeError, match="needs SQLite 3.35 or later, and pt2db is running with 3.34"):
+            with pytest.raises(RuntimeError, match=f"needs SQLite {needed} or later, and pt2db is running with 3.34"):
                 output_of(program, *words)
         assert read_csv(output_of(*remedy, program, *words)) == read_csv(pt2db.output(*words)), path.stem
     for form in "folded", "perfetto":
