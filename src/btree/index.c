@@ -33,11 +33,7 @@ struct btree_index *btree_index_open(struct btree_file *file, const char *name, 
 {
     assert(first_rowid >= 0);
     struct btree_index *index = mem_zalloc(1, sizeof *index);
-    index->tree = (struct index_tree){.file = file,
-                                      .root = btree_file_claim_root(file, name, INDEX_LEAF),
-                                      .scratch_directory = scratch_directory,
-                                      .read = read_sorted,
-                                      .source = index};
+    index->tree = index_tree_begin(file, name, scratch_directory, read_sorted, index);
     index->first_rowid = first_rowid;
     index->sorter = sorter_open(scratch_directory);
     return index;

@@ -149,6 +149,16 @@ static void write_level(struct level *level, struct pool *pool)
     pool_for_each(pool, (level->page_count - 1) / level->pages_per_task + 1, write_pages, level);
 }
 
+struct index_tree index_tree_begin(struct btree_file *file, const char *name, const char *scratch_directory,
+                                   index_reader *read, const void *source)
+{
+    return (struct index_tree){.file = file,
+                               .root = btree_file_claim_root(file, name, INDEX_LEAF),
+                               .scratch_directory = scratch_directory,
+                               .read = read,
+                               .source = source};
+}
+
 u64 index_tree_write(const struct index_tree *tree, struct pool *pool)
 {
     if (!tree->entry_count)

@@ -5,6 +5,9 @@
 #include "btree/file.h"
 #include "btree/index_entry.h"
 
+/* Gives the entries from position `rank` on, on any thread. */
+typedef void index_reader(const void *source, u64 rank, struct btree_entry *entries, size_t count);
+
 struct index_tree {
     struct btree_file *file;
     u32 root;
@@ -12,10 +15,13 @@ struct index_tree {
     u64 entry_count;
     u64 key_mask; /* all keys ORed together */
     i64 last_rowid;
-    /* Gives the entries from position `rank` on, on any thread. */
-    void (*read)(const void *source, u64 rank, struct btree_entry *entries, size_t count);
+    index_reader *read;
     const void *source;
 };
+
+/* With no entries yet. The index must exist and be empty. It borrows the directory's name. */
+struct index_tree index_tree_begin(struct btree_file *file, const char *name, const char *scratch_directory,
+                                   index_reader *read, const void *source);
 
 /* Returns the number of distinct keys. For the main thread. */
 u64 index_tree_write(const struct index_tree *tree, struct pool *pool);

@@ -60,11 +60,7 @@ struct btree_time_index *btree_time_index_open(struct btree_file *file, const ch
                                                const char *scratch_directory)
 {
     struct btree_time_index *index = mem_zalloc(1, sizeof *index);
-    index->tree = (struct index_tree){.file = file,
-                                      .root = btree_file_claim_root(file, name, INDEX_LEAF),
-                                      .scratch_directory = scratch_directory,
-                                      .read = read_slices,
-                                      .source = index};
+    index->tree = index_tree_begin(file, name, scratch_directory, read_slices, index);
     index->entries = scratch_open(scratch_directory);
     pthread_mutex_init(&index->lock, NULL);
     return index;

@@ -32,19 +32,12 @@ static void take_remark(void *context, sqlite3_stmt *row)
     status_say("%s", database_text(row, 0));
 }
 
-static void take_refusal(void *error, sqlite3_stmt *row)
-{
-    error_set(error, "%s", database_text(row, 0));
-}
-
 /* Refuses an event that has no samples, and says of the others that they give an estimate. */
 static bool check_event(const struct export_request *request, const struct scope *scope, struct error *error)
 {
     const struct named_value values[] = {{request->event ? ":event" : NULL, 0, request->event}, {0}};
-    struct error refusal = {0};
-    return database_each_named(scope->database, query_library_remark("no-event"), values, take_refusal,
-                               &refusal, error) &&
-           (!*refusal.message || error_set(error, "%s: %s", scope->path, refusal.message)) &&
+    return database_check_refusal(scope->database, scope->path, query_library_remark("no-event"), values,
+                                  error) &&
            database_each_named(scope->database, query_library_remark("estimates"), values, take_remark, NULL,
                                error);
 }

@@ -52,11 +52,7 @@ static struct text name_of_number(struct naming *naming, const struct syscall_nu
     if (found->number < 0)
         return (struct text){"", 0};
     struct text name = syscall_named_by_number((u64)found->number, found->is_i386);
-    if (!name.size) {
-        name.at = arena_printf(&naming->arena, "%lld", (long long)found->number);
-        name.size = strlen(name.at);
-    }
-    return name;
+    return name.size ? name : text_of(arena_printf(&naming->arena, "%lld", (long long)found->number));
 }
 
 /* Takes the numbers of the innermost caller that has loaded any. */

@@ -256,6 +256,19 @@ bool database_each_named(sqlite3 *database, const char *sql, const struct named_
     return statement && take_rows(statement, take, context, error);
 }
 
+static void take_reason(void *reason, sqlite3_stmt *row)
+{
+    error_set(reason, "%s", database_text(row, 0));
+}
+
+bool database_check_refusal(sqlite3 *database, const char *path, const char *sql,
+                            const struct named_value *values, struct error *error)
+{
+    struct error reason = {0};
+    return database_each_named(database, sql, values, take_reason, &reason, error) &&
+           (!*reason.message || error_set(error, "%s: %s", path, reason.message));
+}
+
 int database_column(sqlite3_stmt *row, const char *name)
 {
     for (int column = 0;; column++) {

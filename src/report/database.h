@@ -44,6 +44,10 @@ struct named_value {
 bool database_each_named(sqlite3 *database, const char *sql, const struct named_value *values,
                          void (*take)(void *context, sqlite3_stmt *row), void *context, struct error *error);
 
+/* For SQL from queries/remarks/ whose row is a reason to refuse. The error has `path` before that reason. */
+bool database_check_refusal(sqlite3 *database, const char *path, const char *sql,
+                            const struct named_value *values, struct error *error);
+
 /* The index of a column that the statement is known to have. */
 int database_column(sqlite3_stmt *row, const char *name);
 

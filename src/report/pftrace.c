@@ -33,40 +33,39 @@ static u64 settle_budget(const struct budget *budget, struct pftrace_omissions *
     return omissions->shortest_kept_ns;
 }
 
-/* A recording has the switches of all that ran on its CPUs, but only a thread with calls gets a track for its
- * waits. */
-static bool is_shown(const struct hash_set *traced, const struct turn *turn)
-{
-    if (turn->state == TURN_RUNNING)
-        return turn->cpu >= 0;
-    return hash_find_prefixed(traced, hash_bytes(&turn->thread_id, sizeof(i64)), &turn->thread_id,
-                              sizeof(i64));
-}
-
 struct traced_threads {
-    struct hash_set ids;
-    struct arena *arena;
+    const struct tracks *tracks;
+    bool *has_calls; /* by a track's index */
 };
 
 static void take_traced(void *context, sqlite3_stmt *row)
 {
-    struct traced_threads *traced = context;
-    i64 id = sqlite3_column_int64(row, 0);
-    hash_intern(&traced->ids, traced->arena, &id, sizeof id, sizeof id, NULL);
+    const struct traced_threads *traced = context;
+    const struct track *track = tracks_find(traced->tracks, sqlite3_column_int64(row, 0));
+    if (track)
+        traced->has_calls[track->index] = true;
+}
+
+/* A recording has the switches of all that ran on its CPUs, but only a thread with calls gets a track for its
+ * waits. */
+static bool is_shown(const struct traced_threads *traced, const struct turn *turn)
+{
+    const struct track *track = tracks_find(traced->tracks, turn->thread_id);
+    return track && (turn->state == TURN_RUNNING ? turn->cpu >= 0 : traced->has_calls[track->index]);
 }
 
 static bool read_shown_turns(struct pftrace *timeline, turn_list *turns, struct error *error)
 {
-    struct traced_threads traced = {.arena = &timeline->arena};
+    struct traced_threads traced = {&timeline->tracks, mem_zalloc(timeline->tracks.list.count, sizeof(bool))};
     bool is_read = scope_each_row(timeline->scope, "SELECT DISTINCT thread_id FROM call_path_totals",
                                   take_traced, &traced, error) &&
                    turns_read(timeline->scope, turns, error);
     size_t kept = 0;
     VEC_EACH (turn, turns)
-        if (is_shown(&traced.ids, turn) && tracks_find(&timeline->tracks, turn->thread_id))
+        if (is_shown(&traced, turn))
             turns->items[kept++] = *turn;
     turns->count = kept;
-    hash_free(&traced.ids);
+    free(traced.has_calls);
     return is_read;
 }
 

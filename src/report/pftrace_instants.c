@@ -120,14 +120,17 @@ static void take_wakeup(void *context, sqlite3_stmt *row)
 static bool write_wakeups(struct pftrace *timeline, u64 *room, struct error *error)
 {
     const struct scope *scope = timeline->scope;
-    const struct query query = {.name = "woken-by", .sql = query_library_sql("woken-by")};
+    const char *sql = query_library_sql("woken-by");
+    struct query query;
+    query_parse(&query, "woken-by", sql);
     timeline->omissions.lacks_arrows = scope->has_time && query_lacked_sqlite(&query);
+    query_free(&query);
     if (!scope->has_time || timeline->omissions.lacks_arrows)
         return true;
     struct waking waking = {.timeline = timeline, .room = *room};
     const struct named_value values[] = {
         {":from", scope->from_ns, NULL}, {":to", scope->to_ns, NULL}, {":limit", -1, NULL}, {0}};
-    bool is_read = database_each_named(scope->database, query.sql, values, take_wakeup, &waking, error);
+    bool is_read = database_each_named(scope->database, sql, values, take_wakeup, &waking, error);
     *room = waking.room;
     return is_read;
 }

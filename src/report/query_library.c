@@ -32,8 +32,9 @@ bool query_library_find(struct query *query, const char *text, struct error *err
         query_parse(query, NULL, text);
         return true;
     }
-    if (query_library_sql(text)) {
-        query_parse(query, text, query_library_sql(text));
+    const char *sql = query_library_sql(text);
+    if (sql) {
+        query_parse(query, text, sql);
         return true;
     }
     struct suggestion suggestion = {.typed = text};

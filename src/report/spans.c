@@ -39,14 +39,9 @@ bool span_check(sqlite3 *database, const char *path, struct span span, struct er
         return false;
     if (!span.until_id)
         return true;
-    char *reason = NULL;
     const struct named_value values[] = {{":call", span.call_id, NULL}, {":until", span.until_id, NULL}, {0}};
-    bool is_span =
-        check_call(database, path, span.until_id, error) &&
-        database_each_named(database, query_library_remark("no-span"), values, take_text, &reason, error) &&
-        (!reason || error_set(error, "%s: %s", path, reason));
-    free(reason);
-    return is_span;
+    return check_call(database, path, span.until_id, error) &&
+           database_check_refusal(database, path, query_library_remark("no-span"), values, error);
 }
 
 struct ranking {
