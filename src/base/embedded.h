@@ -10,5 +10,7 @@ struct embedded_file {
 };
 
 extern const struct embedded_file embedded_schema[];  /* the SQL in schema/ */
+extern const struct embedded_file embedded_shadows[]; /* the SQL in schema/shadows/ */
 extern const struct embedded_file embedded_queries[]; /* the SQL in queries/ */
+extern const struct embedded_file embedded_remarks[]; /* the SQL in queries/remarks/ */
 extern const struct embedded_file embedded_assets[];  /* the scripts and style sheets in src/report/ */

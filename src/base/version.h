@@ -1,4 +1,4 @@
 /* The release, for --version and the `meta` table. */
 #pragma once
 
-#define PT2DB_VERSION "0.2.0"
+#define PT2DB_VERSION "0.3.0"

@@ -44,8 +44,7 @@ static void fill_output(const struct options *options, const struct recording *r
                         const struct output *output, struct outcome *outcome)
 {
     struct progress progress;
-    progress_begin(&progress, output->descriptor, output->name, options->quiet,
-                   options->selection.survey.is_wanted);
+    progress_begin(&progress, output->descriptor, output->name, options);
     char *input_path = options_lasting_input(options);
     struct timeline_options code = options->code;
     code.pool = pool_open(options->jobs);

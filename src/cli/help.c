@@ -25,6 +25,7 @@ static const char GENERAL[] = "Converting:\n"
                               "  -f, --force            replace out.db if it exists\n"
                               "  -j, --jobs N           threads to use (default: one for each usable CPU)\n"
                               "  -q, --quiet            no progress bar and no summary\n"
+                              "      --progress         a progress bar even without a terminal\n"
                               "      --strict           exit with 3 if anything was lost\n"
                               "      --timings          print wall time, CPU time, serial share and memory\n"
                               "  -h, --help             print this\n"
@@ -99,7 +100,8 @@ static const char EXPORT[] =
 
 static const char QUERY[] = "Querying:\n"
                             "      --format FORMAT    table (default), or csv or json with raw numbers\n"
-                            "      --help             after a NAME: its parameters and columns\n";
+                            "      --help             after a NAME: its parameters and columns; alone with\n"
+                            "                         --format json: those of all, for programs\n";
 
 static const char CLOSING[] =
     "Exit status: 0 done, holes or not; 1 failed; 2 usage; 3 holes, with --strict.\n"

@@ -37,6 +37,7 @@ enum {
     NO_SOURCE,
     INLINES,
     VM_TIME,
+    PROGRESS,
     STRICT,
     TIMINGS,
     VERSION,
@@ -81,6 +82,7 @@ static const struct option OPTIONS[] = {
     {"force", no_argument, NULL, 'f'},
     {"jobs", required_argument, NULL, 'j'},
     {"quiet", no_argument, NULL, 'q'},
+    {"progress", no_argument, NULL, PROGRESS},
     {"strict", no_argument, NULL, STRICT},
     {"timings", no_argument, NULL, TIMINGS},
 
@@ -129,6 +131,8 @@ static bool *flag_of(struct options *options, int id)
         return &options->force;
     case 'q':
         return &options->quiet;
+    case PROGRESS:
+        return &options->progress;
     case STRICT:
         return &options->strict;
     default:

@@ -23,7 +23,7 @@ struct options {
     struct selection selection;
     struct timeline_options code; /* where to look for the code that ran */
     unsigned jobs;
-    bool force, quiet, strict, no_source, timings, is_dry_run;
+    bool force, quiet, progress, strict, no_source, timings, is_dry_run;
     bool inlines_all;  /* --inlines was given without names, which outweighs any with */
     name_list lasting; /* what a survey stores: the options but those of one run, with full paths */
 };

@@ -1,9 +1,10 @@
 /*
- * What the user sees while a conversion runs: a bar, if standard error is a terminal, and one warning if the
- * database looks too large for the disk.
+ * What the user sees while a conversion runs: a bar, if standard error is a terminal or --progress asks, and
+ * one warning if the database looks too large for the disk.
  */
 #pragma once
 
+#include "cli/options.h"
 #include "db/convert.h"
 
 struct progress {
@@ -14,8 +15,8 @@ struct progress {
     u64 began_ns, next_draw_ns;
 };
 
-void progress_begin(struct progress *progress, int output, const char *output_name, bool is_quiet,
-                    bool is_survey);
+void progress_begin(struct progress *progress, int output, const char *output_name,
+                    const struct options *options);
 
 /* A conversion's on_progress, with a struct progress as its context. */
 void progress_update(void *context, const struct conversion_progress *state);

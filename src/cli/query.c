@@ -3,6 +3,7 @@
 #include "cli/help.h"
 #include "cli/status.h"
 #include "cli/time_choice.h"
+#include "report/catalog.h"
 #include "report/database.h"
 #include "report/query_bind.h"
 #include "report/query_library.h"
@@ -58,6 +59,10 @@ static bool parse(struct command_line *line, int argc, char **argv, struct error
  */
 static int print_help(const struct command_line *line)
 {
+    if (line->format == ROWS_JSON && !line->words.count) {
+        catalog_print(stdout);
+        return STATUS_DONE;
+    }
     struct query query = {0};
     struct error error;
     bool has_database = line->words.count > 1;

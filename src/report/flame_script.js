@@ -3,7 +3,7 @@
 // Names are only ever read and written as textContent.
 "use strict";
 
-const picture = document.documentElement;
+const picture = document.querySelector("svg"); // the root, unless a notebook has put it into a page
 const details = document.getElementById("details");
 const hint = `${details.textContent} Click a frame to zoom; Esc resets.`;
 const frames = Array.from(document.querySelectorAll(".frame"), (element) => ({

@@ -97,6 +97,7 @@ void query_parse(struct query *query, const char *name, const char *sql)
     while (strncmp(sql, "--", 2) == 0) {
         sql += sql[2] == ' ' ? 3 : 2;
         size_t size = strcspn(sql, "\n");
+        VEC_PUSH(&query->comment, arena_strndup(&query->arena, sql, size));
         fields = take_line(query, fields, arena_strndup(&query->arena, sql, size));
         sql += size + (sql[size] != '\0');
     }
@@ -104,6 +105,7 @@ void query_parse(struct query *query, const char *name, const char *sql)
 
 void query_free(struct query *query)
 {
+    VEC_FREE(&query->comment);
     VEC_FREE(&query->needs);
     VEC_FREE(&query->refusals);
     VEC_FREE(&query->remarks);

@@ -43,6 +43,7 @@ struct query {
     const char *question;
     const char *if_empty; /* what to say if there are no rows, or NULL */
     const char *sqlite;   /* the oldest that it asks for, such as "3.39"; or NULL */
+    query_words comment;  /* the lines of the opening comment, without their dashes */
     query_words needs;    /* names from NEEDS in query_run.c */
     query_words remarks;  /* names of files in queries/remarks/ */
     query_words refusals; /* likewise, but any row of theirs is a reason not to answer */

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-extern const struct embedded_file embedded_remarks[];
-
 static const char *text_named(const struct embedded_file *file, const char *name)
 {
     while (file->name && strcmp(file->name, name) != 0)
@@ -73,11 +71,8 @@ void query_library_list(FILE *out)
 
 void query_library_describe(FILE *out, const struct query *query)
 {
-    for (const char *line = query->sql; strncmp(line, "--", 2) == 0; line += *line != '\0') {
-        line += line[2] == ' ' ? 3 : 2;
-        size_t size = strcspn(line, "\n");
-        text_print_bytes(out, line, size);
+    VEC_EACH (line, &query->comment) {
+        text_print(out, *line);
         fputc('\n', out);
-        line += size;
     }
 }

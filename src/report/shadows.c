@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const struct embedded_file embedded_shadows[]; /* the SQL in schema/shadows/ */
-
 static bool is_in_name(char letter)
 {
     return isalnum((unsigned char)letter) || letter == '_';

@@ -84,6 +84,7 @@ struct showing {
     const char *terminal; /* NULL for none */
     bool is_quiet;
     u64 estimated_size;
+    bool asks_for_bar;
 };
 
 static int show_progress(void *context)
@@ -93,7 +94,8 @@ static int show_progress(void *context)
         dup2(open(showing->terminal, O_WRONLY | O_NOCTTY), STDERR_FILENO);
     setenv("TERM", "xterm", 1);
     struct progress progress;
-    progress_begin(&progress, open(".", O_PATH), "out.db", showing->is_quiet, false);
+    progress_begin(&progress, open(".", O_PATH), "out.db",
+                   &(struct options){.quiet = showing->is_quiet, .progress = showing->asks_for_bar});
     for (u64 done = 1; done <= 2; done++) {
         progress.next_draw_ns = 0;
         progress_update(&progress,
@@ -109,7 +111,7 @@ static void expect_on_terminal(bool is_quiet, unsigned short columns, const char
     int master = posix_openpt(O_RDWR | O_NOCTTY);
     assert_false(master < 0 || unlockpt(master) ||
                  ioctl(master, TIOCSWINSZ, &(struct winsize){.ws_col = columns}));
-    sandbox_run(show_progress, &(struct showing){ptsname(master), is_quiet, 0});
+    sandbox_run(show_progress, &(struct showing){.terminal = ptsname(master), .is_quiet = is_quiet});
     char text[512] = "";
     for (ssize_t size = 0, got = 1; got > 0 && !strstr(text, "end"); size += got)
         got = read(master, text + size, sizeof text - 1 - (size_t)size);
@@ -117,7 +119,7 @@ static void expect_on_terminal(bool is_quiet, unsigned short columns, const char
     close(master);
 }
 
-static void the_bar_is_only_for_a_terminal(void **state)
+static void the_bar_is_for_a_terminal_or_on_request(void **state)
 {
     (void)state;
     expect_on_terminal(false, 80,
@@ -128,6 +130,8 @@ static void the_bar_is_only_for_a_terminal(void **state)
     expect_on_terminal(true, 80, "end");
     struct child_result child = sandbox_run(show_progress, &(struct showing){.estimated_size = 1});
     assert_string_equal(child.err, "end");
+    child = sandbox_run(show_progress, &(struct showing){.is_quiet = true, .asks_for_bar = true});
+    assert_non_null(strstr(child.err, "]  50%  1,000 samples"));
 }
 
 static void too_little_space_is_warned_of_once(void **state)
@@ -155,7 +159,7 @@ int main(void)
         cmocka_unit_test(a_clean_conversion),
         cmocka_unit_test(losses_are_grouped_and_capped),
         cmocka_unit_test(the_serial_share_is_of_cpu_time),
-        SANDBOXED(the_bar_is_only_for_a_terminal),
+        SANDBOXED(the_bar_is_for_a_terminal_or_on_request),
         SANDBOXED(a_large_conversion_is_told_of_surveys),
         SANDBOXED(too_little_space_is_warned_of_once),
     };
