@@ -1,0 +1,88 @@
+"""Python's values as words of the program's command line.  A number that stands for a time is always nanoseconds."""
+
+import datetime
+import numbers
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, Union
+
+import numpy
+import pandas
+
+from ._errors import UsageError
+
+PathLike = Union[str, "os.PathLike[str]"]
+
+
+def full_path(path: PathLike) -> Path:
+    """It stays right when a notebook changes its folder, and the program cannot take it for an option."""
+    return Path(os.path.expanduser(path)).absolute()
+
+
+def is_several(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, (str, bytes))
+
+
+def nanoseconds(value: object) -> int | None:
+    """Of a number or a duration; else None."""
+    if isinstance(value, (datetime.timedelta, numpy.timedelta64)):
+        return int(pandas.Timedelta(value).value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return round(float(value)) if isinstance(value, numbers.Real) and numpy.isfinite(float(value)) else None
+
+
+def word(value: object) -> str:
+    if isinstance(value, (datetime.timedelta, numpy.timedelta64)):
+        return str(nanoseconds(value))
+    if isinstance(value, datetime.datetime):
+        return value.isoformat()
+    if isinstance(value, os.PathLike) or isinstance(value, str) and value.startswith("~/"):
+        return str(full_path(value))
+    # pandas turns the integers of a row into floats if another of its columns has those.
+    if isinstance(value, (float, numpy.floating)) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _range_end(value: object) -> str:
+    """--time takes seconds."""
+    ns = nanoseconds(value)
+    if ns is None:
+        return "" if value is None else word(value)
+    return "{}.{:09}".format(*divmod(max(ns, 0), 10**9))
+
+
+def _option_values(name: str, value: Any) -> list[str]:
+    if name == "time" and not isinstance(value, str):
+        if not is_several(value) or len(value) != 2:
+            raise UsageError(f"time={value!r}: expected (start, stop) in ns, or text as for --time")
+        return [",".join(map(_range_end, value))]
+    if not is_several(value):
+        # The program would read a duration with a fraction as seconds.
+        ns = nanoseconds(value) if name in ("survey", "min_ns") else None
+        return [word(value if ns is None else ns)]
+    if len(value) == 0:
+        raise UsageError(f"{name} is empty; leave it out for all")
+    return ["/".join(map(word, value))] if name == "shard" else [word(item) for item in value]
+
+
+def option_words(options: Mapping[str, object]) -> list[str]:
+    """True is an option without a value, None and False leave it out, and a list repeats it."""
+    words = []
+    for name, value in options.items():
+        option = "--" + name.replace("_", "-")
+        if isinstance(value, (bool, numpy.bool_)):
+            words += [option] if value else []
+        elif value is not None:
+            words += [f"{option}={text}" for text in _option_values(name, value)]
+    return words
+
+
+def argument_word(name: str, unit: str, value: object) -> str:
+    """For a query's parameter with this unit."""
+    if isinstance(value, (bool, numpy.bool_)):
+        value = "yes" if value else "no"
+    ns = nanoseconds(value) if unit in ("ns", "time") else None
+    return f"{name}={word(value if ns is None else ns)}"
