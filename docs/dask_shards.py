@@ -1,14 +1,10 @@
 #!/usr/bin/env python3
 """Converts a recording in shards on the workers of a Dask cluster, and prints one query's rows from all as CSV.
 
-Every worker must see pt2db, the recording and its binaries under the same paths.  Each converts into its own
-temporary folder, and keeps only the rows of the query.  Arguments after -- go to pt2db.
+Every worker must see pt2db, the recording and its binaries under the same paths.  Arguments after -- go to pt2db.
 """
 
 import argparse
-import contextlib
-import sqlite3
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -16,27 +12,31 @@ from pathlib import Path
 from typing import Any
 
 import dask.dataframe
-import pandas
 from distributed import Client
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "src/python"))   # for a source tree, with nothing installed
+import pt2db  # noqa: E402
+
+
+def as_in_sqlite(rows: Any) -> Any:
+    """With plain text and signed addresses, as pandas.read_sql() has them."""
+    plain = {"category": object, "uint64": "int64", "UInt64": "Int64"}
+    return rows.astype({name: plain[kind.name] for name, kind in rows.dtypes.items() if kind.name in plain})
 
 
 def query_shard(shard: int, shards: int, command: Sequence[str], sql: str) -> Any:
-    """Runs on a worker, and returns a pandas dataframe.  Ids mean nothing outside their shard, so each row names it."""
+    """One shard's rows, made here.  `command` is pt2db's: the program, its options, and last the recording."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "shard.db"
-        result = subprocess.run([*command, "--quiet", f"--shard={shard}/{shards}", path],
-                                capture_output=True, text=True)
-        if result.returncode:
-            raise RuntimeError(f"shard {shard}/{shards}: {result.stderr.strip()}")
-        with contextlib.closing(sqlite3.connect(path)) as database:
-            return pandas.read_sql(sql, database).assign(shard=shard)
+        part = pt2db.convert(command[-1], Path(folder, "shard.db"), program=command[0], args=command[1:-1],
+                             shard=(shard, shards), quiet=True)
+        return as_in_sqlite(part.sql(sql)).assign(shard=shard)
 
 
 def read_shards(client: Client, command: Sequence[str], sql: str, shards: int) -> Any:
-    """A Dask dataframe with a partition for each shard.  `command` is pt2db's, without the output."""
-    parts = client.map(query_shard, range(1, shards + 1), shards=shards, command=tuple(command), sql=sql, pure=False)
-    # pandas cannot tell the types of a shard that has no rows.
-    return dask.dataframe.from_delayed(parts, verify_meta=False)
+    """Those of all shards, made on the cluster, as a Dask dataframe with a partition for each."""
+    rows = pt2db.cluster.query(client, command[-1], sql, shards=shards, program=command[0], args=command[1:-1])
+    rows = as_in_sqlite(rows.drop(columns="recording"))
+    return dask.dataframe.from_map(lambda part: part, [rows[rows.shard == shard + 1] for shard in range(shards)])
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c %.cc,$(LINT_FILES)))
 LINT_FLAGS = $(PROJECT_CFLAGS) -Itests/suites/unit
 # With its default budget for each function, the analyzer takes several times as long.
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=25000
-SHIPPED_PYTHON := $(shell find docs -name '*.py')
+SHIPPED_PYTHON := src/python/pt2db $(wildcard docs/*.py)
 # Of the tests' own code only these declare their types, so they may call functions that do not.
 TYPED_TESTS := tests/generators/vmpt tests/tools/kernel_checker
 SHELL_SCRIPTS := .ci/run $(shell find src tests -name '*.sh' -o -name '*.bash')
@@ -20,8 +20,8 @@ lint-format: | $(AFTER_DEPS)
 	@$(CLANG_FORMAT) --dry-run --Werror $(LINT_FILES)
 
 lint-python: | $(AFTER_DEPS)
-	$(PYTHON) -m flake8 tests docs
-	$(if $(SHIPPED_PYTHON),$(PYTHON) -m mypy --cache-dir=$(BUILD)/lint/mypy $(SHIPPED_PYTHON))
+	$(PYTHON) -m flake8 src tests docs
+	$(PYTHON) -m mypy --cache-dir=$(BUILD)/lint/mypy $(SHIPPED_PYTHON)
 	$(PYTHON) -m mypy --cache-dir=$(BUILD)/lint/mypy-tests --follow-imports=silent --allow-untyped-calls $(TYPED_TESTS)
 
 lint-shell: | $(AFTER_DEPS)

@@ -25,6 +25,9 @@ class Connection(sqlite3.Connection):
         """The first of the first row, or None."""
         return (self.execute(sql, parameters).fetchone() or [None])[0]
 
+    def columns_of(self, relation: str) -> list[str]:
+        return [column[0] for column in self.execute(f"SELECT * FROM [{relation}] LIMIT 0").description]
+
     def meta(self, key: str) -> Any:
         return self.value("SELECT value FROM meta WHERE key = ?", key)
 

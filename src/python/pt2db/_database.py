@@ -72,7 +72,7 @@ class Database:
     def _description(self) -> tuple[str, str]:
         """The program's own tables of the losses, if any, and of the rest."""
         losses, summary = self._ask("holes", "limit=5", logs=False), self._ask("summary", logs=False)
-        return (losses.output and f"Lost: {self._losses()}\n\n{losses.output.decode()}" or "",
+        return (f"Lost: {self._losses()}\n\n{losses.output.decode()}" if losses.output else "",
                 "".join([summary.output.decode(), *(f"\n{remark}\n" for remark in summary.remarks)]))
 
     def __repr__(self) -> str:
@@ -80,7 +80,7 @@ class Database:
         return "\n".join([f"pt2db.Database({str(self.path)!r})", losses or "Nothing was lost.\n", summary.rstrip()])
 
     def _repr_html_(self) -> str:
-        losses, summary = map(html.escape, self._description())
+        losses, summary = (html.escape(text) for text in self._description())
         style = "white-space: pre-wrap; padding: 0.5em; border-left: 4px solid"
         return (f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(repr(str(self.path))[1:-1])}</b>'
                 f'<pre style="{style} {"#d33" if losses else "#3a3"}">{losses or "Nothing was lost."}</pre>'
@@ -270,18 +270,13 @@ def _remove_own_folder(folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def run_conversion(program: str, command: Sequence[str], inputs: Sequence[str], database: PathLike,
-                   options: Mapping[str, object], logs: bool = True) -> list[str]:
-    """`command` is empty for a plain one.  Returns the remarks."""
-    catalog_of(program)   # refuses a program that is too old before it has done all the work
-    words = [*command, *option_words(options), "--", *inputs, str(full_path(database))]
-    return _program.run(program, words, logs=logs, dies_with_us=True).remarks
-
-
 def _convert(program: str, command: Sequence[str], inputs: Sequence[str], database: PathLike,
              options: Mapping[str, object]) -> Database:
+    """`command` is empty for a plain conversion."""
+    catalog_of(program)   # refuses a program that is too old before it has done all the work
     shows_bar = _program.is_watched() and not options.get("quiet")
-    run_conversion(program, command, inputs, database, {"progress": shows_bar, **options})
+    words = [*command, *option_words({"progress": shows_bar, **options}), "--", *inputs, str(full_path(database))]
+    _program.run(program, words, dies_with_us=True)
     return open(database, program=program)
 
 
@@ -303,5 +298,6 @@ def convert(recording: PathLike, database: PathLike, *, program: PathLike = "pt2
         force=True                  --force, which replaces the database
         function=["read", "write"]  a list repeats an option
         time=(start, stop)          in ns; or text, as for --time
+        args="-C 0 --calls-only"    more, as the command line has them
     """
     return _convert(_program.find(program), [], [str(full_path(recording))], database, options)

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 log = logging.getLogger("pt2db")
 
 
-class Error(Exception):
-    """The job was not done.  If the program failed, this has its message."""
+class Error(RuntimeError):
+    """The job was not done.  If the program failed, this has its message, and its exit status."""
+
+    status: int | None = None
 
 
 class UsageError(Error, ValueError):

@@ -49,6 +49,23 @@ def without_unused(names: "pandas.Categorical") -> "pandas.Categorical":
     return pandas.Categorical.from_codes(codes[names.codes], names.categories[is_used[:-1]])
 
 
+def _joined_column(parts: Sequence[Any]) -> Any:
+    """A part without a value could not tell its type, so it takes that of another."""
+    typed = [part for part in parts if part.notna().any()] or parts[:1]
+    if all(isinstance(part.dtype, pandas.CategoricalDtype) for part in typed):
+        names = [part.array if part.notna().any() else pandas.Categorical([None] * len(part), dtype=typed[0].dtype)
+                 for part in parts]
+        return pandas.api.types.union_categoricals(names, sort_categories=True)
+    return pandas.concat(parts, ignore_index=True)
+
+
+def joined(frames: Sequence[Any]) -> pandas.DataFrame:
+    """As concat(), but names stay categories.  All have the same columns."""
+    filled = [frame for frame in frames if len(frame)] or frames[:1]
+    columns = {at: _joined_column([frame.iloc[:, at] for frame in filled]) for at in range(filled[0].shape[1])}
+    return pandas.DataFrame(columns, copy=False).set_axis(filled[0].columns, axis="columns")
+
+
 def stacked(batches: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """Joins batches of the same columns, types and categories.  Unlike concat(), it never holds the rows twice."""
     buffers: dict[str, bytearray] = {}

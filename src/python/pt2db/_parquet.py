@@ -56,7 +56,7 @@ class File:
 
     def __init__(self, connection: Connection, relation: str, path: Path) -> None:
         self.connection, self.relation = connection, relation
-        self.names = [column[0] for column in connection.execute(f'SELECT * FROM "{relation}" LIMIT 0').description]
+        self.names = connection.columns_of(relation)
         self.types = [_type(relation, name) for name in self.names]
         self.path, self.writer = path, None
 

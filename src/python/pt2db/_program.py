@@ -92,12 +92,13 @@ class Listener:
                 self.log_remarks(len(self.remarks) - (not self.last_line.startswith("warning:")))
 
 
-def _start(command: Sequence[str], output: IO[bytes], dies_with_us: bool) -> "subprocess.Popen[bytes]":
+def _start(command: Sequence[str], output: IO[bytes], dies_with_us: bool,
+           folder: str | None) -> "subprocess.Popen[bytes]":
     # This costs a fork() of a notebook's whole memory map, so short runs do without.
     tie = functools.partial(ctypes.CDLL(None).prctl, PR_SET_PDEATHSIG, int(signal.SIGTERM)) if dies_with_us else None
     try:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE,
-                                preexec_fn=tie)
+                                preexec_fn=tie, cwd=folder)
     except OSError as error:
         raise Error(f"{command[0]}: {error.strerror}") from None
 
@@ -117,10 +118,11 @@ class Result:
     remarks: list[str]
 
 
-def run(program: str, words: Sequence[str], *, logs: bool = True, dies_with_us: bool = False) -> Result:
+def run(program: str, words: Sequence[str], *, logs: bool = True, dies_with_us: bool = False,
+        folder: str | None = None) -> Result:
     """The child has ended when this returns or raises, also after an interrupt."""
     listener = Listener(logs)
-    with tempfile.TemporaryFile() as output, _start([program, *words], output, dies_with_us) as child:
+    with tempfile.TemporaryFile() as output, _start([program, *words], output, dies_with_us, folder) as child:
         assert child.stderr
         try:
             listener.follow(child.stderr)
@@ -134,7 +136,9 @@ def run(program: str, words: Sequence[str], *, logs: bool = True, dies_with_us: 
             listener.bar.draw("")
             if status < 0:
                 raise Error(f"{program} was ended by a signal: {signal.strsignal(-status)}")
-            raise ERRORS.get(status, Error)(listener.last_line or f"{program} ended with status {status}")
+            error = ERRORS.get(status, Error)(listener.last_line or f"{program} ended with status {status}")
+            error.status = status
+            raise error
         listener.bar.finish()
         listener.log_remarks(len(listener.remarks))
         output.seek(0)

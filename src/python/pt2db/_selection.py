@@ -39,7 +39,7 @@ def _thread_ids(connection: Connection, tid: Any) -> list[int]:
 
 def _column_names(connection: Connection, relation: Relation, columns: Sequence[str] | None) -> list[str]:
     if columns is None:
-        of_view = [column[0] for column in connection.execute(f"SELECT * FROM {relation.name}_view LIMIT 0").description]
+        of_view = connection.columns_of(f"{relation.name}_view")
         return [name for shown in of_view for name in dict.fromkeys([shown.removesuffix("_hex"), shown])]
     names = [columns] if isinstance(columns, str) else list(columns)
     for name in names or [""]:

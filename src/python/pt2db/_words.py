@@ -3,6 +3,7 @@
 import datetime
 import numbers
 import os
+import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Union
@@ -12,7 +13,7 @@ import pandas
 
 from ._errors import UsageError
 
-PathLike = Union[str, "os.PathLike[str]"]
+PathLike = Union[str, os.PathLike[str]]
 
 
 def full_path(path: PathLike) -> Path:
@@ -68,16 +69,19 @@ def _option_values(name: str, value: Any) -> list[str]:
     return ["/".join(map(word, value))] if name == "shard" else [word(item) for item in value]
 
 
-def option_words(options: Mapping[str, object]) -> list[str]:
-    """True is an option without a value, None and False leave it out, and a list repeats it."""
-    words = []
+def option_words(options: Mapping[str, Any]) -> list[str]:
+    """True is an option without a value, None and False leave it out, and a list repeats it.  `args` has bare words."""
+    words: list[str] = []
+    raw: list[str] = []
     for name, value in options.items():
         option = "--" + name.replace("_", "-")
-        if isinstance(value, (bool, numpy.bool_)):
+        if name == "args":
+            raw += shlex.split(value) if isinstance(value, str) else map(word, value or ())
+        elif isinstance(value, (bool, numpy.bool_)):
             words += [option] if value else []
         elif value is not None:
             words += [f"{option}={text}" for text in _option_values(name, value)]
-    return words
+    return words + raw
 
 
 def argument_word(name: str, unit: str, value: object) -> str:

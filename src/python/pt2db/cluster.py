@@ -1,1 +1,137 @@
-"""x"""
+"""Converts recordings on the workers of a Dask cluster, whole or in shards, and gathers one query's rows.
+
+Every worker must see the program pt2db, the recordings and their binaries under the same paths.
+"""
+
+import importlib.util
+import os
+import re
+import tempfile
+import uuid
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas
+
+from ._errors import Error, UsageError, log, needing_extra, warn_of_holes
+from ._frames import joined
+from ._parts import Answer, Part, answer, is_sql
+from ._words import PathLike, full_path, option_words
+
+Recordings = PathLike | Iterable[PathLike] | Mapping[Any, Mapping[str, object]]
+MOST_SHARDS = 1_000_000   # as in the program
+MOST_REMARKS_LOGGED = 5
+READS_CALLS = re.compile(r"\b(FROM|JOIN)\W+\w*(call|function_totals)", re.IGNORECASE)
+CUT_CALLS = ("a call that crosses from one shard into the next is cut there, and each shard answers for its own time "
+             "alone; cluster.totals() has the counts that add up")
+
+__all__ = ["query", "totals"]
+
+
+def query(client: Any, recordings: Recordings, query: str, arguments: Mapping[str, object] | None = None, *,
+          shards: int = 1, keep: PathLike | None = None, program: PathLike = "pt2db",
+          **options: object) -> pandas.DataFrame:
+    """The rows of one query from all, with the columns `recording` and `shard`.  Ids mean nothing outside those.
+
+    client      a distributed.Client
+    recordings  a path; several; or a mapping from each to options of its own
+    query       the name of a ready query, or SQL
+    arguments   the query's; its `limit` is for each shard
+    shards      how many to cut each recording into
+    keep        a folder that the workers leave their databases in; the column `database` then has their paths
+    options     as for pt2db.convert(), such as survey="10us"; `jobs` is 1 by default
+
+    A shard that cannot answer, as where the function never ran, is left out with a remark, unless none can.
+    """
+    answers = _gather(client, _parts(recordings, query, arguments or {}, shards, keep, program, options))
+    frames = [each.labelled_rows() for each in answers if each.rows is not None]
+    if not frames:
+        raise Error(answers[0].refusal)
+    reads_calls = READS_CALLS.search(query) if is_sql(query) else query not in ("totals", "holes")
+    return _with_remarks(joined(frames), answers, [CUT_CALLS] if shards > 1 and reads_calls else [])
+
+
+def totals(client: Any, recordings: Recordings, *, shards: int = 1, keep: PathLike | None = None,
+           program: PathLike = "pt2db", **options: object) -> pandas.DataFrame:
+    """The ready query `totals` of surveys of all, summed by binary and function.  The arguments are as for query().
+
+    The counts are exactly those of the recordings uncut.  The times are missing unless `shards` is 1.
+    """
+    parts = _parts(recordings, "totals", {"limit": -1}, shards, keep, program, {"survey": True, **options})
+    answers = _gather(client, parts)
+    for each in answers:
+        if each.rows is None:
+            raise Error(each.refusal)
+    rows = joined([each.rows for each in answers])
+    sums = rows.groupby(["dso", "function"], observed=True).sum().reset_index()[list(rows.columns)]
+    # A sum over only those that have times would pass for one over all.
+    for name in rows.columns[rows.isna().any()]:
+        sums[name] = pandas.array([None] * len(sums), "Int64")
+    sums = sums.sort_values(["instructions", "branches", "entries", "dso", "function"], ignore_index=True,
+                            ascending=[False, False, False, True, True])
+    return _with_remarks(sums, answers, [])
+
+
+def _parts(recordings: Any, query: str, arguments: Mapping[str, object], shards: int, keep: PathLike | None,
+           program: PathLike, options: Mapping[str, object]) -> list[Part]:
+    if isinstance(recordings, (str, os.PathLike)):
+        recordings = [recordings]
+    listed = list(recordings.items()) if isinstance(recordings, Mapping) else [(path, {}) for path in recordings]
+    if not listed or not 1 <= shards <= MOST_SHARDS or "shard" in options:
+        raise UsageError(f"expected one recording or more, and shards= from 1 to {MOST_SHARDS:,}")
+    # A task that runs again replaces its own database, and must never meet another call's.
+    run = uuid.uuid4().hex[:8]
+    return [Part(os.fspath(path), shard, shards, os.fspath(program), option_words({"jobs": 1, **options, **own}),
+                 query, dict(arguments), os.getcwd(),
+                 None if keep is None else full_path(keep) / f"{run}-{number}-{shard}.db")
+            for number, (path, own) in enumerate(listed, 1) for shard in range(1, shards + 1)]
+
+
+def _share_package(client: Any) -> None:
+    """With the workers that lack it, and those that join later."""
+    name, find_spec = __package__, importlib.util.find_spec
+    if all(client.run(lambda: bool(getattr(find_spec(f"{name}"), "origin", None))).values()):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with zipfile.ZipFile(Path(folder, f"{name}.zip"), "w") as archive:
+            for source in Path(__file__).parent.glob("*.py"):
+                archive.write(source, f"{name}/{source.name}")
+        client.upload_file(archive.filename)
+
+
+def _gather(client: Any, parts: list[Part]) -> list[Answer]:
+    """Each answer is fetched when it is ready, since Dask would compute again all that a worker held when it died."""
+    with needing_extra("cluster"):
+        from distributed import as_completed
+    _share_package(client)
+    places = {future: place for place, future in enumerate(client.map(answer, parts, pure=False))}
+    answers = {}
+    try:
+        for future in as_completed(list(places)):
+            answers[places[future]] = future.result()
+            del places[future]
+            future.release()
+    finally:
+        client.cancel(list(places))
+    return [answers[place] for place in sorted(answers)]
+
+
+def _with_remarks(frame: pandas.DataFrame, answers: list[Answer], remarks: list[str]) -> pandas.DataFrame:
+    """What several parts say alike is said once."""
+    sayers: dict[str, list[Part]] = {}
+    for each in answers:
+        for remark in [f"left out, since {each.reason}"] * (each.rows is None) + each.remarks:
+            sayers.setdefault(remark, []).append(each.part)
+    remarks = remarks + [f"{parts[0]}{f' and {len(parts) - 1:,} more' * (len(parts) > 1)}: {remark}"
+                         for remark, parts in sorted(sayers.items(), key=lambda said: "left out, since" not in said[0])]
+    for remark in remarks[:MOST_REMARKS_LOGGED]:
+        log.warning("pt2db: %s", remark)
+    if len(remarks) > MOST_REMARKS_LOGGED:
+        log.warning('pt2db: attrs["remarks"] has %d more remarks', len(remarks) - MOST_REMARKS_LOGGED)
+    if holed := [each for each in answers if each.losses]:
+        warn_of_holes(f"{len(holed):,} of {len(answers):,} parts are incomplete, such as {holed[0].part} "
+                      f"({holed[0].losses}); the query holes has the causes and remedies")
+    frame.attrs["remarks"] = remarks
+    return frame
