@@ -5,6 +5,7 @@ import os
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,11 @@ class File:
         self.connection, self.relation = connection, relation
         self.names = connection.columns_of(relation)
         self.types = [_type(relation, name) for name in self.names]
-        self.path, self.writer = path, None
+        self.path = path
+        self.writer: Any = None
+        # Encoding takes as long as reading, and lets other threads run.
+        self.encoder = ThreadPoolExecutor(1)
+        self.encoding: Future[None] | None = None
 
     def select(self, condition: str) -> Iterator[Any]:
         """Its rows by SQL, as tables.  A column that mixes numbers with text is text, and a blob there is hex."""
@@ -75,14 +80,19 @@ class File:
             self.writer = pyarrow.parquet.ParquetWriter(
                 str(self.path), table.schema, compression="zstd", store_schema=False, column_encoding=rising,
                 use_dictionary=[name for name in self.names if name not in rising])
-        assert self.writer
-        self.writer.write_table(table)
+        self._wait()
+        self.encoding = self.encoder.submit(self.writer.write_table, table)
+
+    def _wait(self) -> None:
+        if self.encoding:
+            self.encoding.result()
 
     def close(self) -> None:
-        if not self.writer:
-            self.write(pyarrow.schema(list(zip(self.names, self.types))).empty_table())
-        assert self.writer
-        self.writer.close()
+        with self.encoder:
+            if not self.writer:
+                self.write(pyarrow.schema(list(zip(self.names, self.types))).empty_table())
+        with self.writer:
+            self._wait()
 
 
 def _arrow_column(column: Any) -> Any:
@@ -90,7 +100,7 @@ def _arrow_column(column: Any) -> Any:
         return pyarrow.array(column)
     names = without_unused(column)   # the dictionary is written whole with each group of rows
     return pyarrow.DictionaryArray.from_arrays(pyarrow.array(names.codes, pyarrow.int32(), names.codes < 0),
-                                               pyarrow.array(list(names.categories), pyarrow.string()))
+                                               pyarrow.array(names.categories.tolist(), pyarrow.string()))
 
 
 def _logical_calls(file: File, batch: Batch, continued: Any) -> Any:

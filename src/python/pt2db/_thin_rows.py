@@ -15,6 +15,8 @@ Column = Callable[[Batch], Any]
 
 
 def _ipc(batch: Batch, instructions: Numbers, cycles: Numbers) -> NDArray[numpy.float64]:
+    if not cycles.any():
+        return numpy.zeros(len(cycles))
     ratio: NDArray[numpy.float64] = numpy.divide(instructions, cycles, numpy.zeros(len(cycles)), where=cycles != 0)
     hundredths = ratio * 100
     rounded: NDArray[numpy.float64] = numpy.rint(hundredths) / 100
