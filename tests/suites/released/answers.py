@@ -1,12 +1,15 @@
 """Reads what a query or an export printed as rows, and says whether a later answer keeps those of an earlier one."""
 
+import base64
 import csv
 import io
 import json
 import re
 from decimal import Decimal
+from xml.etree import ElementTree
 
-from tests.suites.e2e.pictures import read_flame_graph, read_folded
+from tests.suites.e2e.pictures import SVG, read_flame_graph, read_folded
+from .pftrace import read_pftrace
 
 
 class Rounded(Decimal):
@@ -29,17 +32,35 @@ def read_timeline(text):
               for event in document["traceEvents"]), document["otherData"]]
 
 
+def tint(colour):
+    hue, saturation = map(int, re.match(r"hsl\((\d+),(\d+)%", colour).groups())
+    return "grey" if not saturation else "blue" if 180 < hue < 270 else "red"
+
+
+def read_boxes(text):
+    return [{"path": box.path, "total": box.total} for box in read_flame_graph(text)]
+
+
+def read_tinted_boxes(text):
+    """With --vs-typical the colours have a meaning."""
+    colours = [box.get("fill") for box in ElementTree.fromstring(text).findall(f"{SVG}svg/{SVG}rect")]
+    return [{**row, "tint": tint(colour)} for row, colour in zip(read_boxes(text), colours, strict=True)]
+
+
 READERS = {
     "csv": read_csv,
     "json": lambda text: json.loads(text, parse_float=Rounded),
     "folded": lambda text: [{"stack": stack, "amount": amount} for stack, amount in sorted(read_folded(text).items())],
-    "flamegraph": lambda text: [{"path": box.path, "total": box.total} for box in read_flame_graph(text)],
+    "flamegraph": read_boxes,
     "perfetto": read_timeline,
+    "pftrace": lambda text: read_pftrace(base64.b64decode(text)),
 }
 
 
 def rows_of(words, text):
     """`words` is the command line that printed it.  Each row is a dictionary."""
+    if "--vs-typical" in words:
+        return read_tinted_boxes(text)
     return READERS[words[1] if words[0] == "export" else words[words.index("--format") + 1]](text)
 
 

@@ -1,8 +1,11 @@
 """Runs each test of this suite for every pin, and for every sample of it if the test asks for one."""
 
+import functools
+import shutil
+
 import pytest
 
-from tests.tools.pin.pin import all_pins
+from tests.tools.pin.pin import Pin, all_pins
 
 
 def pytest_generate_tests(metafunc):
@@ -13,11 +16,22 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("pin", all_pins(), ids=lambda pin: pin.version)
 
 
+@pytest.fixture(scope="session")
+def unpacked(tmp_path_factory):
+    """A function from a pin's folder to that of its samples, since to copy them is faster than to unpack them."""
+    @functools.cache
+    def unpack(folder):
+        samples = tmp_path_factory.mktemp("samples")
+        Pin(folder).unpack(samples)
+        return samples
+
+    return unpack
+
+
 @pytest.fixture
-def samples(pin, tmp_path):
+def samples(pin, unpacked, tmp_path):
     """The folder of the pin's samples, which the test may change."""
-    pin.unpack(tmp_path / "samples")
-    return tmp_path / "samples"
+    return shutil.copytree(unpacked(pin.folder), tmp_path / "samples")
 
 
 @pytest.fixture

@@ -24,11 +24,23 @@ def test_queries_keep_their_parameters_and_columns(pt2db, pin):
                 if new["required"] and not released["parameters"].get(key, {}).get("required")] == [], name
 
 
+def test_programs_are_told_of_the_queries_as_they_were(pt2db, pin):
+    """0.1.0 had no such catalogue."""
+    catalogue = interface.catalogue(pt2db)
+    for name, parts in pin.interface.get("catalogue", {}).items():
+        for part, entries in parts.items():
+            for key, old in entries.items():
+                new = catalogue[name][part][key]
+                assert set(old["unit"].split("|")) <= set(new["unit"].split("|")), (name, key)
+                assert old.keys() <= new.keys(), (name, key)
+                assert new.get("required", False) <= old.get("required", False), (name, key)
+
+
 def test_help_lists_every_option(pt2db, pin):
     assert set(pin.interface["options"]) <= set(interface.options(pt2db))
 
 
 def test_command_lines_end_as_they_did(pt2db, pin, samples):
-    """Those that end with 0 use every command and option."""
+    """Those that end with 0 use every command and option.  A pin leaves out the lines of earlier ones."""
     released = pin.interface["exit_statuses"]
     assert {line: exit_status(pt2db, line, samples) for line in released} == released

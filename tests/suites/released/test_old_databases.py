@@ -2,12 +2,14 @@
 
 import json
 import shlex
+from collections import defaultdict
 from contextlib import closing
 
 import pytest
 
 from tests import ROOT
 from tests.generators.case import Case
+from tests.tools.pin.command_line import ask
 from tests.tools.pin.interface import relations, select
 from tests.tools.pin.pin import DATABASE, answers_of
 from tests.tools.runners.process import output_of
@@ -29,13 +31,24 @@ def as_in_json(value):
     return value.hex() if isinstance(value, bytes) else pytest.approx(value) if isinstance(value, float) else value
 
 
+def select_all(relations):
+    """One statement for them all, as a process for each is slow.  A row begins with the name of its relation."""
+    width = max(map(len, relations.values()))
+    parts = [f"SELECT '{name}', *{', NULL' * (width - len(columns))} FROM ({select(name, columns)})"
+             for name, columns in relations.items()]
+    heading = ", ".join(f"NULL AS c{number}" for number in range(1 + width))
+    return " UNION ALL ".join([f"SELECT {heading} WHERE 0", *parts])
+
+
 def test_every_relation_reads_as_in_stock_sqlite(pt2db, pin, sample):
+    released, got = pin.interface["relations"], defaultdict(list)
+    for row in json.loads(pt2db.output("query", sample / DATABASE, select_all(released), "--format", "json")):
+        relation, *values = row.values()
+        got[relation].append(dict(zip(released[relation], values)))
     with closing(open_database(sample / DATABASE)) as db:
-        for relation, columns in pin.interface["relations"].items():
-            sql = select(relation, columns)
-            wanted = [dict(zip(columns, map(as_in_json, row))) for row in db.rows(sql)]
-            got = json.loads(pt2db.output("query", sample / DATABASE, sql, "--format", "json"))
-            assert first_lost(wanted, got) is None, relation
+        for relation, columns in released.items():
+            wanted = [dict(zip(columns, map(as_in_json, row))) for row in db.rows(select(relation, columns))]
+            assert first_lost(wanted, got[relation]) is None, relation
 
 
 def was_cut_short(words, rows, answers):
@@ -46,14 +59,19 @@ def was_cut_short(words, rows, answers):
 
 
 def test_queries_and_exports_answer_as_they_did(pt2db, sample):
-    answers = answers_of(sample)
+    """Rows may be added, so an option that is ignored may lose none.  It shows as two answers that have become one."""
+    answers, first_to_give = answers_of(sample), {}
     assert answers
     for line, text in answers.items():
         words = shlex.split(line)
-        released, got = rows_of(words, text), rows_of(words, pt2db.output(*words, cwd=sample))
+        result = ask(pt2db, words, sample)
+        assert result.returncode == 0, (line, result.stderr)
+        released, got = rows_of(words, text), rows_of(words, result.stdout)
         assert first_lost(released, got) is None, line
         if was_cut_short(words, released, answers):
             assert len(got) == len(released), line
+        other_line, other = first_to_give.setdefault((*words[:3], result.stdout), (line, released))
+        assert released == other, f"`{line}` now answers as `{other_line}` does"
 
 
 def test_the_shadows_give_every_relation_and_column_of_today(pt2db, pin, samples):

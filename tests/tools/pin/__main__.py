@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -10,33 +11,98 @@ from contextlib import closing
 from pathlib import Path
 
 from tests import ROOT
+from tests.generators.case import Case
 from tests.generators.cases import get_case
 from tests.tools.runners.program import Program, environment, open_database
 from . import interface, plan
-from .command_line import exit_status
-from .pin import ANSWERS, DATABASE, PINS, Pin
+from .command_line import ask, exit_status
+from .pin import ANSWERS, DATABASE, MADE_IN, MODIFIED, PINS, SURVEY, ZOOM, Pin, all_pins, zoom_words
+from .recordings import RECORDINGS
 
 HOME = "/nonexistent"   # a message about a missing binary names it
-NOT_INPUT = shutil.ignore_patterns("*.tsv", "*.txt", "truth.json", "perf.data.*", "jitted-*.so")
+NOT_INPUT = shutil.ignore_patterns("*.tsv", "*.txt", "truth.json", "counts.json", "perf.data.*", "jitted-*.so")
 
 
-def write_sample(pt2db, case, options, folder):
+def find_recording(name, cases, scratch):
+    if name not in RECORDINGS:
+        return get_case(cases, name)
+    if not (scratch / name).exists():
+        (scratch / name).mkdir()
+        RECORDINGS[name](scratch / name)
+    return Case(scratch / name)
+
+
+def values_in(folder, sample, other=None):
+    with closing(open_database(folder / DATABASE)) as db:
+        return plan.parameter_values(db, other, sample.function, sample.ends)
+
+
+def write_sample(pt2db, case, sample, folder):
     shutil.copytree(case.folder, folder, ignore=NOT_INPUT)
-    (folder / "args").write_text(shlex.join([*case.args, *options]) + "\n")
-    pt2db.output(*case.args, *options, "perf.data", DATABASE, cwd=folder, env=environment(HOME))
+    os.utime(folder / "perf.data", (MODIFIED, MODIFIED))
+    args = [*case.args, *sample.options.split()]
+    (folder / "args").write_text(shlex.join(args) + "\n")
+    pt2db.output(*args, "perf.data", DATABASE, cwd=folder, env=environment(HOME))
+    if sample.zoom:
+        (folder / ZOOM).write_text(sample.zoom.format_map(values_in(folder, sample)) + "\n")
+        (folder / DATABASE).rename(folder / SURVEY)
+        pt2db.output(*zoom_words(folder), DATABASE, cwd=folder, env=environment(HOME))
 
 
-def write_answers(pt2db, queries, sample, other):
-    """Returns the queries that had rows to give.  What the release refuses, a later build is free to answer."""
-    with closing(open_database(sample / DATABASE)) as db:
-        values = plan.parameter_values(db, f"../{other}/{DATABASE}")
-    asked = [words for name, query in queries.items() for words in plan.questions(name, query["parameters"], values)]
-    results = [(words, pt2db.run(*words, cwd=sample)) for words in [*asked, *plan.exports(values)]]
-    if wrong := [result.stderr for _, result in results if result.returncode > 1]:
-        sys.exit(f"{sample.name}: {wrong[0]}")
-    answers = {shlex.join(words): result.stdout for words, result in results if not result.returncode}
-    (sample / ANSWERS).write_text(json.dumps(answers, indent=0))
-    return {words[2] for words, result in results if words[-1] == "csv" and result.stdout.count("\n") > 1}
+def write_samples(pt2db, cases):
+    """Returns their folder.  It is no longer where they were made, as it will not be for a later build."""
+    if MADE_IN.exists():
+        sys.exit(f"{MADE_IN} is in the way; unless another pin is being made, remove it")
+    MADE_IN.mkdir(mode=0o700)
+    try:
+        for name, sample in plan.SAMPLES.items():
+            write_sample(pt2db, find_recording(sample.recording, cases, pt2db.scratch), sample, MADE_IN / name)
+        return shutil.copytree(MADE_IN, pt2db.scratch / "samples")
+    finally:
+        shutil.rmtree(MADE_IN)
+
+
+def write_answers(pt2db, queries, folder, other):
+    """Returns them, by their words.  What the release refuses, a later build is free to answer."""
+    values = values_in(folder, plan.SAMPLES[folder.name], f"../{other}/{DATABASE}")
+    results = {tuple(words): ask(pt2db, words, folder) for words in plan.all_questions(folder.name, queries, values)}
+    if wrong := [result.stderr for result in results.values() if result.returncode > 1]:
+        sys.exit(f"{folder.name}: {wrong[0]}")
+    answers = {words: result.stdout for words, result in results.items() if not result.returncode}
+    (folder / ANSWERS).write_text(json.dumps({shlex.join(words): text for words, text in answers.items()}, indent=0))
+    return answers
+
+
+def shown_by(answers):
+    """The queries that gave rows, and as `QUERY PARAMETER` each parameter that made an answer differ."""
+    for words, text in answers.items():
+        if words[-1] == "csv" and text.count("\n") > 1:
+            yield words[2]
+        if words[-1] == "csv" and text != answers.get((*words[:-3], *words[-2:]), text):
+            yield f"{words[2]} {words[-3].partition('=')[0]}"
+
+
+def cover_queries(pt2db, queries, samples):
+    names, shown = list(plan.SAMPLES), set()
+    for name, other in zip(names, names[-1:] + names):
+        shown.update(shown_by(write_answers(pt2db, queries, samples / name, other)))
+    refuse("no sample answers", queries.keys() - shown)
+    refuse("no answer depends on", {f"{name} {key}" for name, query in queries.items()
+                                    for key, parameter in query["parameters"].items()
+                                    if not parameter["required"]} - shown)
+
+
+def cover_options(pt2db, options, samples):
+    """Returns the status of each command line that no earlier pin holds already."""
+    values = values_in(samples / "survey", plan.SAMPLES["survey"])
+    statuses = {line.format_map(values): status for status, lines in plan.COMMAND_LINES.items() for line in lines}
+    used = {word.partition("=")[0] if word.startswith("--") else word[:2]
+            for line in plan.COMMAND_LINES[0] for word in line.split()}
+    refuse("no command line uses", set(options) - used)
+    refuse("another exit status comes of",
+           [repr(line) for line, status in statuses.items() if exit_status(pt2db, line, samples) != status])
+    held = {pair for pin in all_pins() for pair in pin.interface["exit_statuses"].items()}
+    return {line: status for line, status in statuses.items() if (line, status) not in held}
 
 
 def describe_databases(samples):
@@ -57,30 +123,19 @@ def refuse(what, found):
 
 
 def write_pin(pt2db, pin, cases):
-    samples, names = pt2db.scratch / "samples", list(plan.SAMPLES)
-    for name, options in plan.SAMPLES.items():
-        write_sample(pt2db, get_case(cases, name), options, samples / name)
+    samples = write_samples(pt2db, cases)
     pragmas, relations, filled = describe_databases(samples)
     refuse("no sample has a row in", relations.keys() - filled)
 
-    queries, answered = interface.queries(pt2db), set()
-    for name, other in zip(names, names[1:] + names):
-        answered |= write_answers(pt2db, queries, samples / name, other)
-    refuse("no sample answers", queries.keys() - answered)
+    queries, options = interface.queries(pt2db), interface.options(pt2db)
+    cover_queries(pt2db, queries, samples)
+    statuses = cover_options(pt2db, options, samples)
 
-    options = interface.options(pt2db)
-    statuses = {line: status for status, lines in plan.COMMAND_LINES.items() for line in lines}
-    used = {word.partition("=")[0] if word.startswith("--") else word[:2]
-            for line in plan.COMMAND_LINES[0] for word in line.split()}
-    refuse("no command line uses", set(options) - used)
-    refuse("another exit status comes of",
-           [repr(line) for line, status in statuses.items() if exit_status(pt2db, line, samples) != status])
-
-    local = [f"{path}/".encode() for path in (ROOT, pt2db.scratch, cases.resolve(), Path.home())]
+    local = [f"{path}/".encode() for path in (ROOT, pt2db.scratch, cases.resolve(), Path.home())] + [b"/tmp/softpt-"]
     refuse("a path of this machine is in", [str(file.relative_to(samples)) for file in samples.rglob("*")
                                             if file.is_file() and any(path in file.read_bytes() for path in local)])
-    pin.write({**pragmas, "samples": names, "relations": relations, "queries": queries, "options": options,
-               "exit_statuses": statuses}, samples)
+    pin.write({**pragmas, "samples": list(plan.SAMPLES), "relations": relations, "queries": queries,
+               "catalogue": interface.catalogue(pt2db), "options": options, "exit_statuses": statuses}, samples)
 
 
 def main():

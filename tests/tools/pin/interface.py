@@ -1,5 +1,6 @@
 """Asks a build what it offers: its options, its queries, and the relations of a database."""
 
+import json
 import re
 
 
@@ -27,6 +28,13 @@ def describe_query(text):
     return {"parameters": {name: {"unit": unit, "required": bool(required), "default": default(meaning)}
                            for name, unit, required, meaning in entries("Parameters")},
             "columns": {name: unit for name, unit, _, _ in entries("Columns")}}
+
+
+def catalogue(pt2db):
+    """What programs are told of each query, without the text for people."""
+    described = json.loads(pt2db.output("query", "--help", "--format", "json"))
+    return {query["name"]: {part: {entry.pop("name"): entry for entry in query[part]}
+                            for part in ("parameters", "columns")} for query in described["queries"]}
 
 
 def relations(db):
