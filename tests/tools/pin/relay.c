@@ -1,6 +1,6 @@
 /*
- * A client sends requests through a pipe, and a server answers them; one is slow. It has inlined functions and
- * a fiber, and no C library, since a pin holds the bytes of what ran.
+ * A client sends requests through a pipe, and a server answers them; one is slow. It has inlined functions
+ * and a fiber, and no C library, since a pin holds the bytes of what ran.
  */
 #define KEEP static __attribute__((noipa))
 #define INLINE static inline __attribute__((always_inline))
