@@ -20,7 +20,7 @@ def write_relay(folder):
     with tempfile.TemporaryDirectory(prefix="softpt-", dir="/tmp") as scratch:
         directory = Path(scratch).resolve()
         shutil.copy(Path(__file__).with_name("relay.c"), directory)
-        output_of("gcc", "-O2", "-g", "-ffreestanding", "-fno-stack-protector", "-nostdlib", "-static",
+        output_of("gcc", "-O2", "-fno-ipa-sra", "-g", "-ffreestanding", "-fno-stack-protector", "-nostdlib", "-static",
                   f"-fdebug-prefix-map={directory}={GUEST_DIR}", "relay.c", "-o", "relay", cwd=directory)
         build_capture(directory / "capture")
         record(directory / "capture", directory, ["./relay"], softpt.Case("a slow request", "relay", stacks=False),

@@ -2,7 +2,7 @@
  * A client sends requests through a pipe, and a server answers them; one is slow. It has inlined functions
  * and a fiber, and no C library, since a pin holds the bytes of what ran.
  */
-#define KEEP static __attribute__((noipa))
+#define KEEP static __attribute__((noinline, used))
 #define INLINE static inline __attribute__((always_inline))
 
 enum { READ = 0, WRITE = 1, PIPE = 22, NANOSLEEP = 35, FORK = 57, WAIT4 = 61, EXIT_GROUP = 231 };
@@ -80,7 +80,7 @@ KEEP void transfer(long number, int descriptor, unsigned *word)
 
 KEEP unsigned receive(const int *pipe)
 {
-    unsigned word;
+    unsigned word = 0;
     transfer(READ, pipe[0], &word);
     return word;
 }
@@ -116,7 +116,9 @@ KEEP void client(void)
     system_call(EXIT_GROUP, 0, 0, 0);
 }
 
-__attribute__((force_align_arg_pointer)) void _start(void)
+/* The kernel aligns the stack, but not as a call would. */
+void start(void) __asm__("_start");
+__attribute__((force_align_arg_pointer)) void start(void)
 {
     system_call(PIPE, (long)requests, 0, 0);
     system_call(PIPE, (long)replies, 0, 0);
