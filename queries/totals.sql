@@ -4,6 +4,7 @@
 -- exactly, which the frames of `functions` do not. They differ from that query's where a frame is more than a function:
 -- a PLT entry or retpoline has a row of its own here, and a function that the trace begins in was not entered.
 --
+-- Needs: trace
 -- Remarks: zoomed
 -- Brief: function
 -- If empty: no branch was decoded

@@ -5,14 +5,19 @@ PYTHON ?= /usr/bin/python3
 SEED ?= 1
 CASES := $(BUILD)/cases
 TALLY := $(BUILD)/tally.json
-PYTEST = $(PYTHON) -B -m pytest -q -n auto --cases=$(CASES) --seed=$(SEED) $(PYTEST_FLAGS)
-QUICK_SUITES := $(addprefix tests/suites/,e2e released unit)
+RUN_PYTEST = -B -m pytest -q -n auto --cases=$(CASES) --seed=$(SEED) $(PYTEST_FLAGS)
+PYTEST = $(PYTHON) $(RUN_PYTEST)
+# The newest of conda-forge, for the Python package. Debian 12 has neither pyarrow nor DuckDB.
+FORGE ?= $(BUILD)/tools/forge
+FORGE_PACKAGES := python pandas pyarrow python-duckdb matplotlib-base dask-core distributed pytest pytest-xdist
+HAS_FORGE = $(or $(wildcard $(FORGE)/bin/python),$(shell command -v micromamba))
+QUICK_SUITES := $(addprefix tests/suites/,e2e python released unit)
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/suites/unit/test_*.c)))
 DRIVERS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/tools/drivers/*.c)))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tests/suites/unit/support/*.c)))
 
-.PHONY: test test-full test-slow test-kernel unit programs asan tsan coverage demo bench
+.PHONY: test test-full test-forge test-slow test-kernel unit programs asan tsan coverage demo bench
 
 test: programs asan tsan
 	@rm -f $(TALLY)
@@ -22,6 +27,14 @@ test: programs asan tsan
 test-full: test
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m thorough tests/suites/e2e
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/suites/kernel/test_quick_case.py tests/suites/full
+	$(if $(HAS_FORGE),@$(MAKE) --no-print-directory test-forge FORGE_FLAGS=--tally=$(TALLY))
+
+test-forge: $(BUILD)/pt2db $(FORGE)/bin/python
+	$(FORGE)/bin/python $(RUN_PYTEST) --build=$(BUILD) $(FORGE_FLAGS) \
+		$(addprefix tests/suites/,forge full/test_dask.py python)
+
+$(FORGE)/bin/python:
+	micromamba create -y -q -p $(abspath $(FORGE)) -c conda-forge $(FORGE_PACKAGES)
 
 test-slow: $(BUILD)/pt2db
 	$(PYTEST) --build=$(BUILD) tests/suites/slow
@@ -55,8 +68,9 @@ coverage: | $(AFTER_DEPS)
 demo: $(BUILD)/pt2db
 	@sh tests/tools/demo/demo.sh $< "$$($(PYTHON) -B -m tests.generators.cases $(CASES) demo)" $(BUILD)/demo.db
 
-bench: $(BUILD)/pt2db $(BUILD)/tests/tools/drivers/race_libipt
-	$(PYTHON) -B -m tests.tools.bench --build=$(BUILD) $(if $(BENCH_CASES),--cases=$(BENCH_CASES)) \
+bench: $(BUILD)/pt2db $(BUILD)/tests/tools/drivers/race_libipt $(if $(HAS_FORGE),$(FORGE)/bin/python)
+	$(PYTHON) -B -m tests.tools.bench --build=$(BUILD) $(if $(HAS_FORGE),--forge=$(FORGE)/bin/python) \
+		$(if $(BENCH_CASES),--cases=$(BENCH_CASES)) \
 		$(if $(filter-out 0,$(EXPORTER)),--exporter) $(if $(BASELINE),--baseline=$(BASELINE)) \
 		--other-cases $(OTHER_CASES) $(BENCH_FLAGS)
 

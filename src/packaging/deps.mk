@@ -5,14 +5,14 @@ BUILD_PACKAGES := pkg-config libsqlite3-dev libelf-dev libdw-dev libcapstone-dev
 	liblzma-dev zlib1g-dev libiberty-dev libdebuginfod-dev
 PERF_PACKAGE = $(if $(shell grep -s '^ID.*ubuntu' /etc/os-release),linux-tools-generic,linux-perf)
 TEST_PACKAGES = build-essential sqlite3 time python3 python3-pytest python3-pytest-xdist libcmocka-dev \
-	libzydis-dev libipt-dev strace debuginfod dwz $(PERF_PACKAGE)
+	libzydis-dev libipt-dev strace debuginfod dwz python3-pandas python3-matplotlib $(PERF_PACKAGE)
 FULL_PACKAGES := clang-format clang-tidy python3-flake8 python3-mypy shellcheck gcovr \
-	debhelper lintian man-db bash-completion git clang libclang-rt-dev
+	debhelper dh-python python3-pip python3-setuptools python3-venv python3-wheel lintian man-db bash-completion git clang libclang-rt-dev
 # For perf's exporter, which `make bench EXPORTER=1` runs, and its viewer.
 FULL_PACKAGES += python3-pyside2.qtsql python3-pyside2.qtwidgets libqt5sql5-sqlite
-# For the pictures, the notebook and the Dask example. npm fetches speedscope; Debian's would replace another's Node.js.
+# For the pictures, the notebook and Dask. npm fetches speedscope; Debian's would replace another's Node.js.
 FULL_PACKAGES += chromium fonts-dejavu-core $(if $(shell command -v npm),,npm) python3-nbclient python3-ipykernel \
-	python3-pandas python3-matplotlib python3-dask python3-distributed
+	python3-dask python3-distributed
 # For the manual's example. This package has Redis's server too, and starts none.
 FULL_PACKAGES += redis-tools
 # For the call stacks of other languages. A compiler that was installed in another way will do.

@@ -12,7 +12,8 @@
 
 /*
  * What a query may list after "Needs:", the SQL that tests for it, and what to say if it is lacking. The
- * first that fails is reported, so the more basic come first. The one with no name goes with any need.
+ * first that fails is reported, so the more basic come first. The one with no name goes with any need,
+ * and is all that "trace" asks for.
  */
 static const struct {
     const char *need, *test, *reason;

@@ -43,6 +43,7 @@ def pt2db(build, tmp_path):
 def cases(pytestconfig):
     """A function from a name to its Case, which is generated on first use."""
     root = pytestconfig.getoption("cases") or pytestconfig.getoption("build") / "cases"
+    root = root.resolve()   # a test may change its folder
     return lambda name, seed=pytestconfig.getoption("seed"): get_case(root, name, seed)
 
 

@@ -23,7 +23,10 @@ def read_numbers(connection: Connection, table: str, columns: Sequence[str], fir
     lists = ", ".join(f"group_concat({column})" for column in columns)
     count, *texts = connection.execute(f"SELECT count(*), {lists} FROM {table} NOT INDEXED WHERE id BETWEEN ? AND ?",
                                        (first, last)).fetchone()
-    arrays = [numpy.fromstring(text or "", numpy.int64, sep=",") for text in texts]
+    try:
+        arrays = [numpy.fromstring(text or "", numpy.int64, sep=",") for text in texts]
+    except (ValueError, DeprecationWarning):   # at what is no integer; an older numpy only warns, and stops there
+        raise damaged(connection, table) from None
     if any(len(array) != count for array in arrays):
         raise damaged(connection, table)
     return arrays

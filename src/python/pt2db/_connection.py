@@ -48,6 +48,7 @@ def _confine(connection: Connection) -> None:
 
 
 def _prepare(connection: Connection, shadows: Mapping[str, str]) -> None:
+    connection.text_factory = lambda text: text.decode(errors="backslashreplace")
     connection.executescript(f"PRAGMA trusted_schema = OFF; PRAGMA cache_size = -{CACHE_KIB}")
     # A user_version that was put back by hand may be too low.
     least = 2 if connection.value("SELECT 1 FROM sqlite_master WHERE name = 'resumed_calls'") else 1

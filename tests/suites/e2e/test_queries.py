@@ -315,3 +315,22 @@ def test_the_files_run_in_plain_sqlite(pt2db, cases, needle):
         assert [pytest.approx(tuple(vars(row).values())) for row in rows] == list(cursor)
         declared = re.findall(r"^--   (\w+) \[", text.split("Columns:")[1], re.M)
         assert [column[0] for column in cursor.description] == declared, path.name
+
+
+@pytest.mark.parametrize("name", ["kernel-switch", "vm-time", "jit"])
+def test_totals_count_the_true_branches(pt2db, cases, name):
+    rows = ask(pt2db, pt2db.convert(cases(name)), "totals", limit=-1)
+    taken = Counter(row["from_symbol"].partition("+")[0] for row in cases(name).walk if int(row["from"], 16))
+    assert +sums(rows, lambda row: row.function, lambda row: row.branches) == taken
+
+
+def test_totals_agree_with_frames_where_no_stub_is_between(pt2db, needle):
+    listed, calls = ask(pt2db, needle, "totals", limit=-1), read_calls(needle)
+    rows = {row.function: row for row in listed}
+    for function in ("handle_request", "validate", "checksum", "insert", "rehash"):
+        row, its = rows[function], of(calls, function)
+        assert (row.entries, row.instructions, row.self, row.total) == (
+            len(its), sum(own(call, "insn_count") for call in its), sum(call.self_time for call in its),
+            sum(call.elapsed for call in its))
+    assert rows["nanosleep@plt"].entries == rows["nanosleep"].entries == 1 and rows["[syscall]"].self > 0
+    assert is_falling([row.instructions for row in listed])

@@ -217,3 +217,11 @@ def test_an_answer_or_a_reason(pt2db, cases, db, name, args, reasons):
             may_be_empty = path.stem in ("holes", "syscalls", "interrupts", "compare", "diverge", "outliers", "spans")
             assert result.stdout or (result.stderr and may_be_empty), path.stem
             assert args or not re.search(r"\d [num]?s\b", result.stdout), f"{path.stem} shows a time"
+
+
+def test_the_catalog_has_the_headers_and_the_shadows(pt2db):
+    catalog = json.loads(pt2db.output("query", "--help", "--format", "json"))
+    assert [(query["name"], query["help"]) for query in catalog["queries"]] == [
+        (path.stem, re.findall(r"^-- ?(.*)", re.split(r"\n(?!--)", path.read_text())[0], re.M)) for path in QUERIES]
+    assert catalog["shadows"] == {path.stem: path.read_text().splitlines()
+                                  for path in QUERIES[0].parents[1].glob("schema/shadows/*.sql")}

@@ -1,0 +1,1 @@
+"""The Python package with pyarrow and DuckDB, which come from conda-forge."""

@@ -1,0 +1,1 @@
+"""The Python package, with pandas and matplotlib alone."""
