@@ -8,7 +8,7 @@ LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c %.cc,$(LINT_FILES)))
 LINT_FLAGS = $(PROJECT_CFLAGS) -Itests/suites/unit
 # With its default budget for each function, the analyzer takes several times as long.
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=25000
-SHIPPED_PYTHON := src/python/pt2db $(wildcard docs/*.py)
+SHIPPED_PYTHON := src/python/pt2db $(wildcard src/packaging/*.py docs/*.py)
 # Of the tests' own code only these declare their types, so they may call functions that do not.
 TYPED_TESTS := tests/generators/vmpt tests/tools/kernel_checker
 SHELL_SCRIPTS := .ci/run $(shell find src tests -name '*.sh' -o -name '*.bash')

@@ -1,7 +1,5 @@
 # The tests, the demo and the benchmarks. tests/README.md describes them.
 
-# The system's own, which sees the modules that `make deps` installs.
-PYTHON ?= /usr/bin/python3
 SEED ?= 1
 CASES := $(BUILD)/cases
 TALLY := $(BUILD)/tally.json

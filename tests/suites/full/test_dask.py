@@ -66,7 +66,7 @@ def test_a_fleet(client, pt2db, cases):
     for recording, options in fleet.items():
         for row in ask(pt2db, pt2db.convert_with("--symfs", options["symfs"], recording), "totals", limit=-1):
             wanted.update({(row.dso, row.function, name): getattr(row, name) for name in [*COUNTS, "self", "total"]})
-    with pytest.warns(package.HolesWarning, match="1 of 3 parts are incomplete, such as .*overflow/perf.data") as caught:
+    with pytest.warns(package.HolesWarning, match="1 of 3 parts are incomplete, such as .*/overflow/") as caught:
         sums = package.cluster.totals(client, fleet, program=pt2db.path).set_index(["dso", "function"])
     assert [warning.filename for warning in caught if warning.category is package.HolesWarning] == [__file__]
     assert sums[[*COUNTS, "self", "total"]].stack().to_dict() == dict(wanted)

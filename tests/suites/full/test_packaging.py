@@ -1,8 +1,9 @@
-"""make install, uninstall, dist and deb; the man page and the completion."""
+"""make install, uninstall, dist, wheel and deb; the man page and the completion."""
 
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -24,10 +25,29 @@ def make(folder, *args):
 
 
 def files_under(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()
+            and not re.search(r"__pycache__|python/build/|egg-info", str(path))}
 
 
-def assert_works(prefix, case, scratch):
+def assert_example_runs(python, program, case, scratch, **environment):
+    """The first one of the manual, as it stands.  Returns where the package was found."""
+    example = (ROOT / "docs/python.md").read_text().split("```python\n")[1].split("```")[0]
+    scratch.mkdir()
+    (scratch / "perf.data").symlink_to(case.folder / "perf.data")
+    with Program(program, scratch) as installed:
+        installed.output("pack", "--symfs", case.folder / "symfs", "perf.data", "files")
+    shown = output_of(python, "-B", "-W", "error::UserWarning", "-c", f"""{example}
+print(detail.blame(call=detail.zoomed_call).function[0], pt2db.__file__)""", cwd=scratch,
+                      env={"PATH": str(program.parent), "HOME": str(scratch / "home"), **environment})
+    assert shown.split()[0] == "clock_nanosleep"
+    return shown.split(maxsplit=1)[1].strip()
+
+
+def assert_works(prefix, cases, scratch):
+    case, (package,) = cases("thread-default"), prefix.glob("lib/python3*/*-packages/pt2db")
+    assert files_under(package) == files_under(ROOT / "src/python/pt2db")
+    assert assert_example_runs(sys.executable, prefix / "bin/pt2db", cases("needle"), scratch / "example",
+                               PYTHONPATH=str(package.parent)).startswith(str(package))
     assert {f"share/pt2db/queries/{path.name}" for path in ROOT.glob("queries/*.sql")} | {
         "bin/pt2db", "share/bash-completion/completions/pt2db", "share/doc/pt2db/README.md"} <= files_under(prefix)
     assert list(prefix.glob("share/man/man1/pt2db.1*"))
@@ -52,13 +72,37 @@ def test_release_has_the_sources_and_nothing_built(release, pt2db):
     assert {path.name for path in release.iterdir() if not path.name.startswith(".")} == set(
         "Makefile README.md LICENSE src schema tests queries docs".split())
     assert files_under(release / "src") == files_under(ROOT / "src")
-    assert not [name for name in files_under(release) if name.endswith((".o", ".pyc"))]
+    assert not [path for path in release.rglob("*") if path.suffix in (".o", ".pyc", ".egg-info")]
+
+
+def commit(folder):
+    for words in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m release"):
+        output_of("git", *words.split(), cwd=folder)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pip_install(release, pt2db, cases, tmp_path, source):
+    """pandas and setuptools are the system's, so that no registry is needed."""
+    commit(release)
+    wanted = f"git+{release.as_uri()}#subdirectory=src/python"
+    if source == "wheel":
+        make(release, "wheel")
+        wanted, = release.glob(f"build/{release.name}-py3-none-any.whl")
+    python = tmp_path / "venv/bin/python"
+    output_of(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "venv")
+    output_of(python, "-m", "pip", "install", "--no-index", "--no-build-isolation", wanted)
+    shutil.rmtree(release)
+    found = assert_example_runs(python, pt2db.path, cases("needle"), tmp_path / "example")
+    package, = tmp_path.glob("venv/lib/*/site-packages/pt2db")
+    assert found.startswith(str(package)) and files_under(package) == files_under(ROOT / "src/python/pt2db")
+    about, = package.parent.glob("pt2db-*.dist-info")
+    assert re.findall(r"^Requires-Dist: (\w+)[^;\n]*$", (about / "METADATA").read_text(), re.M) == ["pandas"]
+    assert list(about.rglob("LICENSE"))
 
 
 def test_install_from_a_clone(release, cases, tmp_path):
     clone, stage, build_id = tmp_path / "clone", tmp_path / "a stage", bytes(range(elf.BUILD_ID_SIZE))
-    for words in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m release"):
-        output_of("git", *words.split(), cwd=release)
+    commit(release)
     output_of("git", "clone", release.as_uri(), clone)
     make(clone, "install", f"DESTDIR={stage}", "PREFIX=/opt/tools", "CC=clang", "CFLAGS=-O0 -frecord-command-line",
          f"LDFLAGS=-Wl,--build-id=0x{build_id.hex()}")
@@ -68,7 +112,7 @@ def test_install_from_a_clone(release, cases, tmp_path):
     image = (stage / "opt/tools/bin/pt2db").read_bytes()
     assert re.search(rb"clang[^\0]* -O0 ", image) and elf.build_id(image) == build_id
     assert all(name.startswith("opt/tools/") for name in files_under(stage))
-    assert_works(stage / "opt/tools", cases("thread-default"), tmp_path)
+    assert_works(stage / "opt/tools", cases, tmp_path)
 
     (stage / "opt/tools/bin/other").touch()
     make(ROOT, "uninstall", f"DESTDIR={stage}", "PREFIX=/opt/tools")
@@ -83,7 +127,8 @@ def test_debian_package(release, cases, tmp_path):
     assert "libsqlite3" in output_of("dpkg-deb", "--field", package, "Depends")
     output_of("dpkg-deb", "--extract", package, tmp_path / "root")
     shutil.rmtree(release)
-    assert_works(tmp_path / "root/usr", cases("thread-default"), tmp_path)
+    assert (tmp_path / "root/usr/lib/python3/dist-packages/pt2db").is_dir()
+    assert_works(tmp_path / "root/usr", cases, tmp_path)
 
 
 @pytest.fixture

@@ -65,8 +65,9 @@ def test_help_and_completion_come_from_the_headers(both):
         name, parameters = path.stem.replace("-", "_"), fields(path, "Parameters")
         method = getattr(db, name)
         assert name in dir(db) and f"{name}(self" in everything
-        assert {key.rstrip("_"): each.default is each.empty for key, each in inspect.signature(method).parameters.items()
-                } == {key: bool(is_required) for key, _, is_required, _ in parameters}
+        keywords = inspect.signature(method).parameters
+        assert {key.rstrip("_"): each.default is each.empty for key, each in keywords.items()} == {
+            key: bool(is_required) for key, _, is_required, _ in parameters}
         assert method.__doc__.startswith(path.read_text().splitlines()[0][3:]) and "Needs:" not in method.__doc__
         assert all(meaning in method.__doc__ for *_, meaning in parameters + fields(path, "Columns"))
 
@@ -114,8 +115,8 @@ def test_sql_keeps_types_and_values(both):
     db, _ = both("demo")
     large = (1 << 62) + 1
     frame = db.sql("""SELECT :text AS a, :large AS a, :half AS b, x'00' AS c, -1 AS to_ip, 1 AS d, :span AS e
-                      UNION ALL SELECT NULL, NULL, 1, NULL, NULL, 'one', :is_so""", text="007", large=numpy.int64(large),
-                   half=numpy.float32(0.5), span=pandas.Timedelta("2us"), is_so=numpy.True_)
+                      UNION ALL SELECT NULL, NULL, 1, NULL, NULL, 'one', :is_so""", text="007", is_so=numpy.True_,
+                   large=numpy.int64(large), half=numpy.float32(0.5), span=pandas.Timedelta("2us"))
     assert rows_of(frame) == [("007", large, 0.5, b"\0", (1 << 64) - 1, 1, 2000), (None, None, 1, None, None, "one", 1)]
     assert [kind.name for kind in frame.dtypes] == "category Int64 float64 object UInt64 object int64".split()
     assert list(frame.columns) == "a a b c to_ip d e".split()
