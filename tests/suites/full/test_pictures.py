@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+import pt2db as package
 from tests.generators.cache import Cache
 from tests.suites.e2e.pictures import HOSTILE, read_folded, slow_call, stored_slices, with_hostile_names
 from tests.suites.e2e.support import assert_same
@@ -94,6 +95,21 @@ def test_hostile_names_are_shown_and_found_as_text(pt2db, cases, page):
         assert name in search(page, name)[0]
         click_on(page, name)
         page.press("Escape")
+    assert page.evaluate("[document.querySelectorAll('script').length, typeof window.hit]") == [1, "undefined"]
+
+
+def test_a_notebooks_flame_graph_zooms_and_keeps_names_as_text(pt2db, cases, page):
+    """The frame's page is opened by itself, as its sandbox keeps a test out."""
+    db = package.open(with_hostile_names(pt2db.convert(cases("needle"))), program=pt2db.path)
+    (pt2db.scratch / "cell.html").write_text("<meta charset=utf-8>" + db.flamegraph(by="instructions")._repr_html_())
+    page.open((pt2db.scratch / "cell.html").as_uri())
+    (pt2db.scratch / "frame.html").write_text(page.evaluate("document.querySelector('iframe').srcdoc"), "utf-8-sig")
+    page.open((pt2db.scratch / "frame.html").as_uri())
+    page.wait_for("location.href.endsWith('frame.html') && document.querySelector('input')")
+    whole, name = widest(page, "all")["width"], HOSTILE["rehash"][1]
+    assert whole > 1100 and search(page, HOSTILE["handle_request"][1])[0] == {HOSTILE["handle_request"][1]}
+    click_on(page, name)
+    assert widest(page, name)["width"] == pytest.approx(whole, abs=2)
     assert page.evaluate("[document.querySelectorAll('script').length, typeof window.hit]") == [1, "undefined"]
 
 

@@ -30,6 +30,7 @@ def parse_command_line(names):
     parser.add_argument("--runs", type=int, default=5, help="of each command, after one to warm up")
     parser.add_argument("--exporter", action="store_true", help="also run perf's exporter, which takes minutes")
     parser.add_argument("--baseline", type=Path, metavar="PT2DB", help="another build, to run side by side with ours")
+    parser.add_argument("--forge", type=Path, metavar="PYTHON", help="one with the newest pandas, and pyarrow")
     parser.add_argument("--only", action="append", choices=names, help="print just this table")
     options = parser.parse_args()
     if options.baseline and not (options.baseline.is_file() and os.access(options.baseline, os.X_OK)):

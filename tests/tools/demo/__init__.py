@@ -1,0 +1,1 @@
+"""`make demo`, and the recording of the manual's example."""
