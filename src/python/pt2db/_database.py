@@ -21,7 +21,7 @@ from ._flamegraph import FlameGraph
 from ._frames import frame_of_json, frame_of_rows, stacked
 from ._selection import Selection, Tids, TimeRange
 from ._thin_rows import RELATIONS
-from ._words import PathLike, full_path, option_words, word
+from ._words import PathLike, full_path, nanoseconds, option_words, word
 
 PARTS_OF_A_CALL = 2000   # by default, plot_call() leaves out the calls that are shorter than one
 CHOICES_OF_A_PART = frozenset({"call", "around", "time", "tid", "event"})
@@ -252,7 +252,7 @@ class Database:
 
         The default is a zoom's call, without the calls that are too short to see.
         """
-        from ._plots import draw_call
+        from ._plots import draw_call, duration
         call = self.zoomed_call if call is None else call
         if call is None:
             raise UsageError("name a call; outliers() and slowest_calls() give ids")
@@ -261,7 +261,10 @@ class Database:
         if min_elapsed is None:
             own = self._query("call-tree", {"call": call, "depth": 0, "limit": -1}, logs=False)
             min_elapsed = max(int((own.start + own.elapsed).max()) // PARTS_OF_A_CALL, 1)
-        return draw_call(self.query("call-tree", call=call, depth=depth, min_elapsed=min_elapsed, limit=-1), ax)
+        rows = self.query("call-tree", call=call, depth=depth, min_elapsed=min_elapsed, limit=-1)
+        least = nanoseconds(min_elapsed)
+        shortest = min_elapsed if least is None else duration(least)
+        return draw_call(rows, f"calls under {shortest}, or more than {depth} below it", ax)
 
 
 def _remove_own_folder(folder: str, owner: int) -> None:

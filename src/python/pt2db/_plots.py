@@ -58,7 +58,7 @@ def _colour(name: str, kind: str) -> Any:
     return colormaps["Blues" if kind in OUTSIDE_KINDS else "Oranges"](shade)
 
 
-def draw_call(rows: pandas.DataFrame, axes: Any) -> Any:
+def draw_call(rows: pandas.DataFrame, left_out: str, axes: Any) -> Any:
     levels, whole = int(rows.level.max()) + 1, max(int((rows.start + rows.elapsed).max()), 1)
     axes = axes or new_axes(1.2 + LEVEL_INCHES * levels)
     rows = rows.assign(function=[name[2 * level:] for name, level in zip(rows.function, rows.level)])
@@ -70,7 +70,7 @@ def draw_call(rows: pandas.DataFrame, axes: Any) -> Any:
         label = axes.text(start + whole / 400, level + 0.5, printable(name), va="center", fontsize=9, clip_on=True,
                           in_layout=False, **AS_TEXT)
         label.set_clip_box(TransformedBbox(Bbox.from_bounds(start, level, elapsed, 1), axes.transData))
-    axes.set(xlim=(0, whole), ylim=(levels, 0), yticks=[], xlabel="since the call began")
+    axes.set(xlim=(0, whole), ylim=(levels, 0), yticks=[], xlabel=f"since the call began; not drawn: {left_out}")
     axes.xaxis.set_major_formatter(duration)
     axes.set_title(f"Call {rows.id.iloc[0]}: {printable(rows.function.iloc[0])}", **AS_TEXT)
     return axes

@@ -36,6 +36,15 @@ def test_programs_are_told_of_the_queries_as_they_were(pt2db, pin):
                 assert new.get("required", False) <= old.get("required", False), (name, key)
 
 
+def test_python_keeps_its_names_and_signatures(pin):
+    """A function may gain parameters that have defaults and take only keywords.  0.1.0 had no package."""
+    names = interface.python_names()
+    for name, released in pin.interface.get("python", {}).items():
+        assert [each for each in names[name] if each in released] == released, name
+        added = [each for each in names[name] if each not in released and isinstance(each, list)]
+        assert all(kind == "KEYWORD_ONLY" and default for _, kind, default in added), name
+
+
 def test_help_lists_every_option(pt2db, pin):
     assert set(pin.interface["options"]) <= set(interface.options(pt2db))
 

@@ -135,7 +135,8 @@ def write_pin(pt2db, pin, cases):
     refuse("a path of this machine is in", [str(file.relative_to(samples)) for file in samples.rglob("*")
                                             if file.is_file() and any(path in file.read_bytes() for path in local)])
     pin.write({**pragmas, "samples": list(plan.SAMPLES), "relations": relations, "queries": queries,
-               "catalogue": interface.catalogue(pt2db), "options": options, "exit_statuses": statuses}, samples)
+               "catalogue": interface.catalogue(pt2db), "options": options, "exit_statuses": statuses,
+               "python": interface.python_names()}, samples)
 
 
 def main():

@@ -1,7 +1,12 @@
-"""Asks a build what it offers: its options, its queries, and the relations of a database."""
+"""Asks a build what it offers: its options, its queries, its Python package, and the relations of a database."""
 
+import importlib
+import inspect
 import json
 import re
+import sys
+
+from tests import ROOT
 
 
 def options(pt2db):
@@ -35,6 +40,26 @@ def catalogue(pt2db):
     described = json.loads(pt2db.output("query", "--help", "--format", "json"))
     return {query["name"]: {part: {entry.pop("name"): entry for entry in query[part]}
                             for part in ("parameters", "columns")} for query in described["queries"]}
+
+
+def python_names():
+    """The public ones of this tree's package.  A function has its parameters, and a class its bases.
+    The methods that come from queries are left out: the catalogue holds those."""
+    def describe(thing):
+        if inspect.isclass(thing):
+            return [base.__name__ for base in thing.__mro__[1:-1]]
+        parameters = inspect.signature(thing).parameters.values() if inspect.isfunction(thing) else []
+        return [[each.name, each.kind.name, None if each.default is each.empty else repr(each.default)]
+                for each in parameters]
+
+    sys.path.append(str(ROOT / "src/python"))
+    package = importlib.import_module("pt2db")
+    things = {name: getattr(package, name) for name in package.__all__}
+    for owner, thing in list(things.items()):
+        things |= {f"{owner}.{name}": member for name, member in vars(thing).items()
+                   if name in getattr(thing, "__all__", [name]) and name[0] != "_"
+                   and not hasattr(member, "__signature__")}
+    return {name: describe(thing) for name, thing in sorted(things.items())}
 
 
 def relations(db):
