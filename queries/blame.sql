@@ -33,34 +33,34 @@
 --   typical_elapsed [ns] NULL if there is no other, so that all of its time is extra
 --   typical_id [id] one of the typical calls, for diverge
 WITH RECURSIVE
--- SQLite parses a step anew wherever it is named, and all the steps behind it. So each is named as seldom as can be.
+-- SQLite parses a step anew wherever it is named, with all the steps behind it, and 3.54 refuses a statement that comes
+-- to 1,000 SELECTs that way. So each is named as seldom as can be.
 entry AS MATERIALIZED (
-    SELECT c.id, p.symbol_id, (SELECT value FROM meta WHERE key = 'has_time') AS has_time,
-           (SELECT symbol_id FROM calls AS u JOIN call_paths ON call_paths.id = u.call_path_id WHERE u.id = :until)
-               AS until_symbol,
-           -- Source lines tell of inlined functions, unless frames do or the branches are not stored.
-           c.kind <> 'inline' AND (SELECT value FROM meta WHERE key = 'inlines') IS NOT ''
-               AND (SELECT value FROM meta WHERE key = 'stored_branches') = 'all'
-               AND EXISTS (SELECT 1 FROM source_lines WHERE inlined_at_id) AS uses_lines,
-           c.id IS (SELECT value FROM meta WHERE key = 'zoomed_call_id') AND EXISTS (SELECT 1 FROM typical_calls)
-               AND :until IS (SELECT value FROM meta WHERE key = 'zoomed_until_id') AS is_zoomed,
-           (SELECT calls FROM function_totals WHERE symbol_id = p.symbol_id) AS calls
+    SELECT c.id, c.kind, p.symbol_id
     FROM calls AS c
     JOIN call_paths AS p ON p.id = c.call_path_id
     WHERE c.id = coalesce((SELECT first_id FROM resumed_calls WHERE id = :call), :call)
-      AND NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls)
 ),
 
 -- ---- The typical calls or spans: see why-slow.sql and spans.sql ----
 
+sought AS MATERIALIZED (
+    SELECT id, symbol_id, (SELECT calls FROM function_totals WHERE symbol_id = entry.symbol_id) AS calls,
+           (SELECT symbol_id FROM calls AS u JOIN call_paths ON call_paths.id = u.call_path_id WHERE u.id = :until)
+               AS until_symbol,
+           id IS (SELECT value FROM meta WHERE key = 'zoomed_call_id') AND EXISTS (SELECT 1 FROM typical_calls)
+               AND :until IS (SELECT value FROM meta WHERE key = 'zoomed_until_id') AS is_zoomed
+    FROM entry
+),
 -- Of very many calls, some 20,000 tell the median.
 marks AS (
     SELECT 2 * c.id AS place, c.thread_id, c.call_time, c.return_time, c.insn_count, c.flags,
-           p.symbol_id = entry.symbol_id AND c.id <> entry.id AS opens, p.symbol_id IS until_symbol AS closes, is_zoomed
-    FROM entry
-    CROSS JOIN call_paths AS p ON p.symbol_id IN (entry.symbol_id, until_symbol)
+           p.symbol_id = sought.symbol_id AND c.id <> sought.id AS opens, p.symbol_id IS until_symbol AS closes,
+           is_zoomed
+    FROM sought
+    CROSS JOIN call_paths AS p ON p.symbol_id IN (sought.symbol_id, until_symbol)
     CROSS JOIN logical_calls AS c ON c.call_path_id = p.id
-    WHERE (c.last_id % 1000003 * 2654435761 >> 12) % iif(:until OR is_zoomed, 1, 1 + entry.calls / 20000) = 0
+    WHERE (c.last_id % 1000003 * 2654435761 >> 12) % iif(:until OR is_zoomed, 1, 1 + sought.calls / 20000) = 0
     UNION ALL
     SELECT 2 * call_id - 1, thread_id, 0, 0, 0, 0, 0, 1, 0 FROM trace_gaps WHERE :until
 ),
@@ -110,6 +110,14 @@ parts AS MATERIALIZED (
 
 -- ---- The time of each call path ----
 
+-- Source lines tell of inlined functions, unless frames do or the branches are not stored.
+method AS MATERIALIZED (
+    SELECT (SELECT value FROM meta WHERE key = 'has_time') AS has_time,
+           kind <> 'inline' AND (SELECT value FROM meta WHERE key = 'inlines') IS NOT ''
+               AND (SELECT value FROM meta WHERE key = 'stored_branches') = 'all'
+               AND EXISTS (SELECT 1 FROM source_lines WHERE inlined_at_id) AS uses_lines
+    FROM entry
+),
 -- A part's own range of ids, and the frames that were open when it began, up to the `top` one that holds all of it.
 ranges (own, weight, part_id, until, start, stop, first_id, last_id, parent_id, top_path) AS (
     SELECT own, weight, c.id, until, start, stop, c.id, last_id, c.parent_id,
@@ -142,7 +150,7 @@ sums AS MATERIALIZED (
           FROM ranges
           WINDOW part AS (PARTITION BY own, part_id))
     CROSS JOIN calls AS c ON c.id BETWEEN first_id AND last_id
-    CROSS JOIN entry
+    CROSS JOIN method
     GROUP BY own, root, +c.call_path_id, site
 ),
 selves AS (
@@ -162,7 +170,7 @@ selves AS (
 -- Of a long part, 64 blocks of 4,096 samples stand for all; and three peers for theirs.
 blocks (own, thread_id, first_sample, last_sample, step) AS (
     SELECT own, thread_id, first_sample, last_sample, max(4096, (last_sample - first_sample) / 64)
-    FROM entry, parts
+    FROM method, parts
     WHERE uses_lines AND first_sample AND place <= 3
     UNION ALL
     SELECT own, thread_id, first_sample + step, last_sample, step FROM blocks WHERE first_sample + step < last_sample
@@ -240,21 +248,25 @@ trails AS (
     GROUP BY trail, cause
 ),
 -- A scope is within each function that it was inlined into. Every trail begins with a step that has no name.
-steps (trail_id, cause, root, time, typical, calls, typical_calls, depth, name, outer_id) AS (
-    SELECT trail_id, cause, trails.root, time, typical, calls, typical_calls, j.key * 1024,
+steps (trail_id, cause, root, time, typical, calls, typical_calls, depth, step_id, name, outer_id) AS (
+    SELECT trail_id, cause, trails.root, time, typical, calls, typical_calls, j.key * 1024, j.value,
            CASE WHEN j.value > 0 THEN (SELECT name FROM symbols WHERE id = j.value)
                 WHEN j.value < 0 THEN (SELECT function FROM source_lines WHERE id = -j.value) END,
            (SELECT inlined_at_id FROM source_lines WHERE id = -j.value)
     FROM trails CROSS JOIN json_each('[' || trim(trail, ',') || ']') AS j
     UNION ALL
-    SELECT trail_id, cause, root, time, typical, calls, typical_calls, depth - 1, l.function, l.inlined_at_id
+    SELECT trail_id, cause, root, time, typical, calls, typical_calls, depth - 1, -l.id, l.function, l.inlined_at_id
     FROM steps CROSS JOIN source_lines AS l ON l.id = outer_id
     WHERE l.inlined_at_id
 ),
--- Functions go by name, so that inlined copies and the real one are one. Number 1 has no name, and so all the time.
+-- Functions go by name, so that inlined copies and the real one are one, with the id of any step of that name. Number 0
+-- has no name, and so all the time.
 members AS MATERIALIZED (
-    SELECT *, ',' || group_concat(function_id) OVER (PARTITION BY trail_id) || ',' AS functions
-    FROM (SELECT *, min(depth), dense_rank() OVER (ORDER BY name) AS function_id FROM steps GROUP BY name, trail_id)
+    SELECT *, ',' || group_concat(function_id) OVER inwards || ',' AS functions
+    FROM (SELECT *, min(depth), first_value(step_id) OVER (PARTITION BY name) AS function_id
+          FROM steps
+          GROUP BY name, trail_id)
+    WINDOW inwards AS (PARTITION BY trail_id ORDER BY depth ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 ),
 
 -- ---- The causes ----
@@ -262,38 +274,42 @@ members AS MATERIALIZED (
 -- Each `verdict` is a JSON object. Failing three quarters, the largest share gives way to a function within it that has
 -- nearly as much. A share is of the whole's extra time, or of the first row's if the typical one has work that it lacks.
 causes (rank, earlier, verdict, whole) AS (
-    SELECT 0, '[]', '{"id": 0}', NULL
+    SELECT 0, '[]', '{"id": "none"}', NULL
     UNION ALL
     SELECT rank + 1, json_insert(earlier, '$[#]', json_extract(verdict, '$.id')),
-           (SELECT json_object('id', function_id, 'name', name, 'time', time, 'typical', typical, 'trail', trail_id,
-                               'depth', depth, 'root', root, 'cause', cause, 'calls', calls,
+           (SELECT json_object('id', function_id, 'name', name, 'time', time, 'typical', typical,
+                               'functions', functions, 'root', root, 'cause', cause, 'calls', calls,
                                'typical_calls', typical_calls, 'all_time', all_time, 'all_typical', all_typical)
             FROM (SELECT function_id, name, total(time) AS time, total(typical) AS typical, max(time - typical),
-                         trail_id, functions, depth, root, total(time * depth) / total(time) AS mean_depth,
+                         functions, root, total(time * depth) / total(time) AS mean_depth,
                          sum(calls) FILTER (WHERE cause = 'calls') AS calls,
                          sum(typical_calls) FILTER (WHERE cause = 'calls') AS typical_calls,
                          CASE WHEN 2 * total((time - typical) * (cause = 'off-cpu')) >= total(time - typical) THEN 'off-cpu'
                               WHEN 2 * total((time - typical) * (cause = 'code')) >= total(time - typical) THEN 'code'
                               ELSE cause END AS cause,
-                         max(total(time - typical) * (function_id > 1)) OVER () AS most,
-                         first_value(function_id) OVER (ORDER BY function_id = 1, total(time - typical) DESC) AS largest,
-                         total(total(time) * (function_id = 1)) OVER () AS all_time,
-                         total(total(typical) * (function_id = 1)) OVER () AS all_typical
+                         max(total(time - typical) * (function_id <> 0)) OVER () AS most,
+                         first_value(function_id) OVER (ORDER BY function_id = 0, total(time - typical) DESC, name)
+                             AS largest,
+                         total(total(time) * (function_id = 0)) OVER () AS all_time,
+                         total(total(typical) * (function_id = 0)) OVER () AS all_typical
                   FROM members
                   WHERE NOT instr(functions, ',' || json_extract(verdict, '$.id') || ',')
                     AND NOT EXISTS (SELECT 1 FROM json_each(earlier) WHERE instr(functions, ',' || value || ','))
                   GROUP BY function_id)
-            WHERE function_id > 1 AND (rank OR all_time - all_typical >= 0.5) AND time > typical
+            WHERE function_id <> 0 AND (rank OR all_time - all_typical >= 0.5) AND time > typical
               AND (time - typical >= 0.75 * max(all_time - all_typical, most) OR function_id = largest
                    OR time - typical >= 0.9 * most AND instr(functions, ',' || largest || ','))
-            ORDER BY mean_depth DESC, time - typical DESC, function_id
+            ORDER BY mean_depth DESC, time - typical DESC, name
             LIMIT 1),
            iif(rank = 1, verdict, whole)
     FROM causes
     WHERE verdict IS NOT NULL AND rank <> iif(:limit < 0, 100, coalesce(:limit, 5))
 ),
 verdicts AS MATERIALIZED (
-    SELECT *, 100 * (time - typical) / max(all_time - all_typical, first_value(time - typical) OVER (ORDER BY rank)) AS share
+    SELECT *, 100 * (time - typical) / max(all_time - all_typical, first_value(time - typical) OVER (ORDER BY rank))
+                  AS share,
+           (SELECT s.name FROM call_paths AS p CROSS JOIN symbols AS s ON s.id = p.symbol_id
+            WHERE p.id = json_extract(verdict, '$.root') AND p.id > 1) AS root_name
     FROM (SELECT rank, verdict, json_extract(verdict, '$.time') AS time, json_extract(verdict, '$.typical') AS typical,
                  json_extract(coalesce(whole, verdict), '$.all_time') AS all_time,
                  json_extract(coalesce(whole, verdict), '$.all_typical') AS all_typical
@@ -305,18 +321,16 @@ SELECT json_extract(verdict, '$.name') AS function, round(share, 2) AS share,
        has_time * CAST(round(v.time) AS INTEGER) AS time, has_time * CAST(round(v.typical) AS INTEGER) AS typical,
        CAST(round(json_extract(verdict, '$.calls')) AS INTEGER) AS calls,
        round(json_extract(verdict, '$.typical_calls'), 2) AS typical_calls,
-       coalesce((SELECT s.name || ' > '
-                 FROM call_paths AS p CROSS JOIN symbols AS s ON s.id = p.symbol_id
-                 WHERE p.id = json_extract(verdict, '$.root') AND p.id > 1
-                   AND s.name NOT IN (SELECT name FROM members
-                                      WHERE trail_id = json_extract(verdict, '$.trail') AND name NOTNULL)), '')
-           || (SELECT group_concat(name, ' > ')
-               FROM (SELECT name FROM members
-                     WHERE trail_id = json_extract(verdict, '$.trail') AND depth <= json_extract(verdict, '$.depth')
-                     ORDER BY depth LIMIT -1)) AS call_path,
+       (SELECT iif(root_name IS NULL OR max(name = root_name), '', root_name || ' > ')
+                   || group_concat(name, ' > ') FILTER (WHERE key <= last_key)
+        FROM (SELECT key, max(iif(value = json_extract(verdict, '$.id'), key, 0)) OVER () AS last_key,
+                     iif(value > 0, (SELECT name FROM symbols WHERE id = j.value),
+                         (SELECT function FROM source_lines WHERE id = -j.value)) AS name
+              FROM json_each('[' || trim(json_extract(verdict, '$.functions'), ',') || ']') AS j
+              WHERE value <> 0
+              ORDER BY key LIMIT -1)) AS call_path,
        has_time * CAST(round(all_time) AS INTEGER) AS elapsed,
-       iif((SELECT min(id) FROM middle), has_time * CAST(round(all_typical) AS INTEGER), NULL) AS typical_elapsed,
-       (SELECT min(id) FROM middle) AS typical_id
-FROM entry, verdicts AS v
-WHERE rank = 1 OR share >= 1
+       iif(typical_id, has_time * CAST(round(all_typical) AS INTEGER), NULL) AS typical_elapsed, typical_id
+FROM method, (SELECT min(id) AS typical_id FROM middle), verdicts AS v
+WHERE (rank = 1 OR share >= 1) AND NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls)
 ORDER BY rank;

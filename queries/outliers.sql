@@ -30,8 +30,11 @@
 --   tid [id] its thread
 --   call_path [text] from the outermost frame to the call
 WITH RECURSIVE
+-- Each step is named as seldom as can be: see blame.sql.
 timed (yes) AS (SELECT value FROM meta WHERE key = 'has_time'),
-least (length) AS (SELECT max(1000, coalesce(:min_elapsed, 0), coalesce((SELECT threshold FROM survey), 0))),
+least (length) AS (
+    SELECT max(1000, coalesce(:min_elapsed, 0), coalesce((SELECT value FROM meta WHERE key = 'survey_threshold'), 0))
+),
 long AS MATERIALIZED (
     SELECT c.id, c.parent_id, c.last_descendant_id, c.call_path_id, c.thread_id, c.kind, l.length, c.insn_count
     FROM long_calls AS l
@@ -57,15 +60,17 @@ idle_paths AS MATERIALIZED (
 waits AS MATERIALIZED (
     SELECT parent_id AS id, sum(length) AS idle FROM long WHERE +call_path_id IN idle_paths GROUP BY parent_id
 ),
-around_waits (id, idle) AS (
-    SELECT c.parent_id, idle FROM waits CROSS JOIN calls AS c ON c.id = waits.id
+-- A frame has `waited` in its own system calls, and was `idle` in those of the frames within it.
+around_waits (id, waited, idle) AS (
+    SELECT id, idle, 0 FROM waits
     UNION ALL
-    SELECT c.parent_id, idle FROM around_waits CROSS JOIN calls AS c ON c.id = around_waits.id WHERE c.depth > 0
+    SELECT c.parent_id, 0, waited + idle FROM around_waits CROSS JOIN calls AS c ON c.id = around_waits.id
+    WHERE c.depth > 0
 ),
 busy AS MATERIALIZED (
-    SELECT long.*, length - coalesce(idle, 0) AS amount, long.id IN (SELECT id FROM waits) AS is_idle
+    SELECT long.*, length - coalesce(idle, 0) AS amount, coalesce(waited, 0) > 0 AS is_idle
     FROM long
-    LEFT JOIN (SELECT id, sum(idle) AS idle FROM around_waits GROUP BY id) USING (id)
+    LEFT JOIN (SELECT id, sum(waited) AS waited, sum(idle) AS idle FROM around_waits GROUP BY id) USING (id)
 ),
 paths AS MATERIALIZED (
     SELECT call_path_id, sum(calls) AS calls, sum(total) AS total, sum(insns) AS insns
@@ -85,15 +90,16 @@ odd AS MATERIALIZED (
           WINDOW path AS (PARTITION BY call_path_id))
 ),
 -- A call gives way to one child that holds three quarters of its extra time, or to a few among many of one function.
-outer_calls AS MATERIALIZED (
-    SELECT odd.id
-    FROM (SELECT parent_id, sum(extra) AS extra, count(*) AS count, calls
-          FROM odd
-          WHERE kind NOT IN ('syscall', 'interrupt')
-          GROUP BY parent_id, call_path_id) AS children
-    JOIN odd ON odd.id = children.parent_id
-    WHERE NOT odd.is_idle AND 4 * children.extra >= 3 * odd.extra
-      AND (count = 1 OR 2 * count * odd.calls <= children.calls)
+inner_calls AS MATERIALIZED (
+    SELECT odd.id, odd.last_descendant_id
+    FROM odd
+    LEFT JOIN (SELECT parent_id, sum(extra) AS extra, count(*) AS count, calls
+               FROM odd
+               WHERE kind NOT IN ('syscall', 'interrupt')
+               GROUP BY parent_id, call_path_id) AS children
+        ON children.parent_id = +odd.id AND NOT odd.is_idle AND 4 * children.extra >= 3 * odd.extra
+           AND (count = 1 OR 2 * count * odd.calls <= children.calls)
+    WHERE children.parent_id IS NULL
 ),
 -- Each of the rest hides those within it, and so does each wait.
 incidents AS MATERIALIZED (
@@ -101,7 +107,7 @@ incidents AS MATERIALIZED (
     FROM (SELECT id, is_listed,
                  max(last_descendant_id) OVER (ORDER BY id, is_listed DESC
                                                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS hidden_to
-          FROM (SELECT id, last_descendant_id, 1 AS is_listed FROM odd WHERE id NOT IN outer_calls
+          FROM (SELECT id, last_descendant_id, 1 AS is_listed FROM inner_calls
                 UNION ALL
                 SELECT id, last_descendant_id, 0 FROM busy WHERE is_idle))
     WHERE is_listed AND id > coalesce(hidden_to, 0)

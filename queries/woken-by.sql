@@ -33,6 +33,7 @@
 --   thread_id [id] of the thread that waited, in `threads`, since a tid may be used again
 --   waker_thread_id [id] likewise
 WITH RECURSIVE
+-- Each step is named as seldom as can be: see blame.sql.
 parts AS MATERIALIZED (
     SELECT c.thread_id, c.call_time, c.return_time
     FROM (SELECT coalesce((SELECT first_id FROM resumed_calls WHERE id = :call), :call) AS id) AS entry
@@ -40,17 +41,22 @@ parts AS MATERIALIZED (
 ),
 bounds AS MATERIALIZED (
     SELECT max(coalesce(min(call_time), 0), coalesce(:from, 0)) AS start,
-           min(coalesce(max(return_time), 1 << 62), coalesce(:to, 1 << 62)) AS stop, coalesce(:within, 10000000) AS reach,
-           EXISTS (SELECT 1 FROM selected_events WHERE name GLOB 'sched:sched_wak*') AS has_tracepoints,
-           EXISTS (SELECT 1 FROM symbols WHERE name = 'try_to_wake_up') AS has_kernel,
-           NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls) AS has_all_calls
+           min(coalesce(max(return_time), 1 << 62), coalesce(:to, 1 << 62)) AS stop,
+           coalesce(:within, 10000000) AS reach
     FROM parts
 ),
+recording AS MATERIALIZED (
+    SELECT EXISTS (SELECT 1 FROM selected_events WHERE name GLOB 'sched:sched_wak*') AS has_tracepoints,
+           EXISTS (SELECT 1 FROM symbols WHERE name = 'try_to_wake_up') AS has_kernel,
+           NOT EXISTS (SELECT 1 FROM survey CROSS JOIN unstored_calls) AS has_all_calls
+),
+syscall_paths AS MATERIALIZED (SELECT DISTINCT call_path_id FROM call_path_totals WHERE kind = 'syscall'),
 syscalls AS MATERIALIZED (
     SELECT c.id, c.thread_id, c.call_path_id, c.call_time, c.return_time
-    FROM (SELECT DISTINCT call_path_id FROM call_path_totals WHERE kind = 'syscall') AS p
+    FROM bounds
+    CROSS JOIN syscall_paths AS p
     CROSS JOIN calls AS c ON c.call_path_id = p.call_path_id
-    WHERE +c.call_time <= (SELECT stop FROM bounds) AND +c.return_time >= (SELECT start - reach FROM bounds)
+    WHERE +c.call_time <= stop AND +c.return_time >= start - reach
 ),
 -- The waits of all threads, each with the system call that its thread had last begun. A thread's ids rise with time.
 absences AS MATERIALIZED (
@@ -94,7 +100,7 @@ sleepers (pattern, channel, rank) AS (
 names AS MATERIALIZED (
     SELECT call_path_id, name FROM syscall_names
     UNION
-    SELECT call_path_id, '' FROM syscalls WHERE call_path_id NOT IN (SELECT call_path_id FROM syscall_names)
+    SELECT call_path_id, '' FROM syscall_paths WHERE call_path_id NOT IN (SELECT call_path_id FROM syscall_names)
 ),
 -- Those that wait for a thread to end.
 joins AS MATERIALIZED (
@@ -105,7 +111,7 @@ joins AS MATERIALIZED (
 -- The paths of try_to_wake_up, each up to the system call or interrupt that it is in.
 kernel_paths (id, outer_id) AS (
     SELECT p.id, p.id FROM symbols AS s CROSS JOIN call_paths AS p ON p.symbol_id = s.id
-    WHERE s.name = 'try_to_wake_up' AND (SELECT has_all_calls AND NOT has_tracepoints FROM bounds)
+    WHERE s.name = 'try_to_wake_up' AND (SELECT has_all_calls AND NOT has_tracepoints FROM recording)
     UNION ALL
     SELECT k.id, p.parent_id FROM kernel_paths AS k CROSS JOIN call_paths AS p ON p.id = k.outer_id
     WHERE p.id > 1 AND p.id NOT IN (SELECT call_path_id FROM call_path_totals WHERE kind IN ('syscall', 'interrupt'))
@@ -113,21 +119,22 @@ kernel_paths (id, outer_id) AS (
 -- Only a call that finds the thread asleep goes on to one of these functions.
 kernel_wakeups AS MATERIALIZED (
     SELECT c.parent_id AS id, c.thread_id, k.id AS call_path_id, min(c.call_time) AS time, k.outer_id
-    FROM (SELECT id, min(outer_id) AS outer_id FROM kernel_paths GROUP BY id) AS k
+    FROM bounds
+    CROSS JOIN (SELECT id, min(outer_id) AS outer_id FROM kernel_paths GROUP BY id) AS k
     CROSS JOIN call_paths AS p ON p.parent_id = k.id
     CROSS JOIN symbols AS s ON s.id = p.symbol_id
     CROSS JOIN calls AS c ON c.call_path_id = p.id
     WHERE (s.name GLOB 'ttwu_queue*' OR s.name GLOB 'ttwu_do_activate*' OR s.name GLOB 'select_task_rq*')
-      AND +c.call_time BETWEEN (SELECT start - reach FROM bounds) AND (SELECT stop FROM bounds)
+      AND +c.call_time BETWEEN start - reach AND stop
     GROUP BY c.parent_id
 ),
 -- A futex belongs to a process, as a rule. A call of it that went to sleep woke nobody.
-candidates (channel, time, thread_id, call_path_id, call_id, is_interrupt) AS (
+wakeups (channel, time, thread_id, call_path_id, call_id, is_interrupt) AS (
     SELECT f.tracepoint || f.value, s.time, s.thread_id, s.call_path_id, NULL,
            (SELECT value & 0x58 > 0 FROM tracepoint_fields WHERE sample_id = s.id AND field = 'common_flags')
     FROM tracepoint_fields AS f
     CROSS JOIN samples AS s ON s.id = f.sample_id
-    WHERE (SELECT has_tracepoints FROM bounds) AND f.tracepoint GLOB 'sched:sched_wak*' AND f.field = 'pid'
+    WHERE (SELECT has_tracepoints FROM recording) AND f.tracepoint GLOB 'sched:sched_wak*' AND f.field = 'pid'
       AND f.value IN (SELECT tid FROM waits)
     UNION ALL
     SELECT 'kernel', time, thread_id, call_path_id, id, outer_id > 1 AND outer_id NOT IN (SELECT call_path_id FROM names)
@@ -138,50 +145,54 @@ candidates (channel, time, thread_id, call_path_id, call_id, is_interrupt) AS (
     FROM (SELECT id, thread_id, call_path_id, time, outer_id FROM kernel_wakeups
           UNION ALL
           SELECT id, thread_id, call_path_id, call_time, call_path_id FROM syscalls
-          WHERE (SELECT has_all_calls AND NOT has_tracepoints AND NOT has_kernel FROM bounds)
+          WHERE (SELECT has_all_calls AND NOT has_tracepoints AND NOT has_kernel FROM recording)
             AND id NOT IN (SELECT a.syscall_id FROM absences AS a CROSS JOIN syscalls AS s ON s.id = a.syscall_id
                            WHERE NOT is_preempted AND s.return_time >= left_at
                              AND s.call_path_id IN (SELECT call_path_id FROM names WHERE name GLOB 'futex*'))) AS w
     CROSS JOIN (SELECT call_path_id, channel FROM names JOIN wakers ON name GLOB pattern) AS n
         ON n.call_path_id = w.outer_id
 ),
-wakeups AS MATERIALIZED (
-    SELECT *, row_number() OVER (PARTITION BY channel ORDER BY time, call_id) AS number FROM candidates
+-- The channels on which a wait in each system call may be ended.
+listeners AS MATERIALIZED (
+    SELECT call_path_id, channel, rank FROM names CROSS JOIN sleepers ON name GLOB pattern
+    WHERE channel = 'exit' OR call_path_id NOT IN joins
+    UNION
+    SELECT call_path_id, 'unnamed', 5 FROM names CROSS JOIN sleepers ON name GLOB pattern
 ),
+-- Those on which any wait may be. The last row stands for its `listeners`.
+common (channel, rank) AS (VALUES ('sched:sched_waking', 1), ('sched:sched_wakeup', 2), ('kernel', 6), (NULL, NULL)),
 -- A thread may be woken while it is still on its way out.
 searches AS MATERIALIZED (
-    SELECT wait_id, channel, rank, time,
-           iif(rank < 3, max(coalesce(arrived_at, 0), left_at - 20000), max(left_at, time - reach)) AS since
+    SELECT wait_id, channel || CASE WHEN rank < 3 THEN tid WHEN channel = 'futex' THEN pid ELSE '' END AS channel, rank,
+           time, iif(rank < 3, max(coalesce(arrived_at, 0), left_at - 20000), max(left_at, time - reach)) AS since
     FROM bounds,
-         (SELECT wait_id, 'sched:sched_waking' || tid AS channel, 1 AS rank FROM waits
-          UNION ALL
-          SELECT wait_id, 'sched:sched_wakeup' || tid, 2 FROM waits
-          UNION ALL
-          SELECT wait_id, channel || iif(channel = 'futex', pid, ''), rank
-          FROM waits CROSS JOIN names USING (call_path_id) CROSS JOIN sleepers ON name GLOB pattern
-          WHERE channel = 'exit' OR call_path_id NOT IN joins
-          UNION ALL
-          SELECT wait_id, 'unnamed', 5 FROM waits
-          WHERE call_path_id IN (SELECT call_path_id FROM names JOIN sleepers ON name GLOB pattern)
-          UNION ALL
-          SELECT wait_id, 'kernel', 6 FROM waits)
-    CROSS JOIN waits USING (wait_id)
-    WHERE NOT is_preempted
+         (SELECT waits.*, coalesce(c.channel, l.channel) AS channel, coalesce(c.rank, l.rank) AS rank
+          FROM waits
+          CROSS JOIN common AS c
+          LEFT JOIN listeners AS l ON c.rank IS NULL AND l.call_path_id = waits.call_path_id)
+    WHERE rank AND NOT is_preempted
 ),
 -- Sorted together with the wake-ups, both ends of a search see how many came before them.
+merged AS (
+    SELECT *, count(*) FILTER (WHERE wait_id IS NULL)
+                  OVER (PARTITION BY channel ORDER BY time, tie, call_id ROWS UNBOUNDED PRECEDING) AS seen
+    FROM (SELECT *, NULL AS wait_id, NULL AS rank, 1 AS tie FROM wakeups
+          UNION ALL
+          SELECT channel, iif(tie, time, since), NULL, NULL, NULL, NULL, wait_id, rank, tie
+          FROM searches CROSS JOIN (SELECT 0 AS tie UNION ALL SELECT 2))
+),
+-- An end has the same `seen` as the last wake-up before it, and no other wake-up has.
+ends AS (
+    SELECT wait_id, rank, channel, seen, min(time) OVER last AS time, max(thread_id) OVER last AS thread_id,
+           max(call_path_id) OVER last AS call_path_id, max(call_id) OVER last AS call_id,
+           max(is_interrupt) OVER last AS is_interrupt
+    FROM merged
+    WINDOW last AS (PARTITION BY channel, seen)
+),
 found AS MATERIALIZED (
-    SELECT wait_id, min(rank) AS rank, channel, last, last - first - 1 AS rivals
-    FROM (SELECT wait_id, rank, channel, min(seen) AS first, max(seen) AS last
-          FROM (SELECT *, count(*) FILTER (WHERE wait_id IS NULL)
-                              OVER (PARTITION BY channel ORDER BY time, tie ROWS UNBOUNDED PRECEDING) AS seen
-                FROM (SELECT NULL AS wait_id, NULL AS rank, channel, time, 1 AS tie FROM wakeups
-                      UNION ALL
-                      SELECT wait_id, rank, channel, since, 0 FROM searches
-                      UNION ALL
-                      SELECT wait_id, rank, channel, time, 2 FROM searches))
-          WHERE wait_id
-          GROUP BY wait_id, rank, channel)
-    WHERE last > first
+    SELECT wait_id, min(rank) AS rank, rivals, time, thread_id, call_path_id, call_id, is_interrupt
+    FROM (SELECT *, seen - min(seen) OVER (PARTITION BY wait_id, rank, channel) - 1 AS rivals FROM ends WHERE wait_id)
+    WHERE rivals >= 0
     GROUP BY wait_id
 )
 SELECT w.time - left_at AS waited,
@@ -194,8 +205,7 @@ SELECT w.time - left_at AS waited,
        (SELECT name FROM call_path_names WHERE call_path_id = nullif(u.call_path_id, 0)) AS waker_path, w.time, w.tid,
        (SELECT name FROM call_path_names WHERE call_path_id = w.call_path_id) AS call_path, w.thread_id,
        iif(is_interrupt, NULL, u.thread_id) AS waker_thread_id
-FROM bounds,
+FROM recording,
      (SELECT *, call_path_id IN (SELECT call_path_id FROM names WHERE name GLOB '*nanosleep*') AS is_sleep FROM waits) AS w
-LEFT JOIN found USING (wait_id)
-LEFT JOIN wakeups AS u ON u.channel = found.channel AND u.number = found.last
+LEFT JOIN found AS u USING (wait_id)
 ORDER BY waited DESC, w.time;
