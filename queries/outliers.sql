@@ -57,18 +57,19 @@ idle_paths AS MATERIALIZED (
        OR (n.name IN ('futex', 'read', 'io_uring_enter') OR n.name GLOB 'recv*')
           AND t.calls >= 10 AND 4 * (t.off_cpu_time - t.max_time) >= lifetime
 ),
-waits AS MATERIALIZED (
-    SELECT parent_id AS id, sum(length) AS idle FROM long WHERE +call_path_id IN idle_paths GROUP BY parent_id
-),
+waits AS MATERIALIZED (SELECT id, last_descendant_id, parent_id, length FROM long WHERE +call_path_id IN idle_paths),
 -- A frame has `waited` in its own system calls, and was `idle` in those of the frames within it.
 around_waits (id, waited, idle) AS (
-    SELECT id, idle, 0 FROM waits
+    SELECT parent_id, sum(length), 0 FROM waits GROUP BY parent_id
     UNION ALL
     SELECT c.parent_id, 0, waited + idle FROM around_waits CROSS JOIN calls AS c ON c.id = around_waits.id
     WHERE c.depth > 0
 ),
+-- A frame that waits and makes no long call is a wrapper, and counts as part of its wait. An event loop does not.
 busy AS MATERIALIZED (
-    SELECT long.*, length - coalesce(idle, 0) AS amount, coalesce(waited, 0) > 0 AS is_idle
+    SELECT long.*, length - coalesce(idle, 0) AS amount, coalesce(waited, 0) AS waited,
+           iif(waited, long.id NOT IN (SELECT parent_id FROM long WHERE kind IN ('call', 'jump', 'inline')), 0)
+               AS is_wrapper
     FROM long
     LEFT JOIN (SELECT id, sum(waited) AS waited, sum(idle) AS idle FROM around_waits GROUP BY id) USING (id)
 ),
@@ -80,8 +81,9 @@ paths AS MATERIALIZED (
     GROUP BY call_path_id
     HAVING sum(calls) > max(coalesce(:min_calls, 10), 1)
 ),
+-- A loop's turn stands out for its wait only if that alone is longer than the usual turn.
 odd AS MATERIALIZED (
-    SELECT *, amount - usual AS extra
+    SELECT *, amount - usual AS extra, is_wrapper OR waited > max(usual, 0) AS is_idle
     FROM (SELECT busy.*, calls, (total - sum(amount) OVER path) / (calls - count(*) OVER path) AS usual,
                  (insns - sum(insn_count) OVER path) / (calls - count(*) OVER path) AS usual_insns
           FROM busy
@@ -90,43 +92,49 @@ odd AS MATERIALIZED (
           WINDOW path AS (PARTITION BY call_path_id))
 ),
 -- A call gives way to one child that holds three quarters of its extra time, or to a few among many of one function.
-inner_calls AS MATERIALIZED (
-    SELECT odd.id, odd.last_descendant_id
+inner_calls AS (
+    SELECT odd.*
     FROM odd
     LEFT JOIN (SELECT parent_id, sum(extra) AS extra, count(*) AS count, calls
                FROM odd
                WHERE kind NOT IN ('syscall', 'interrupt')
                GROUP BY parent_id, call_path_id) AS children
-        ON children.parent_id = +odd.id AND NOT odd.is_idle AND 4 * children.extra >= 3 * odd.extra
+        ON children.parent_id = +odd.id AND NOT odd.is_wrapper AND 4 * children.extra >= 3 * odd.extra
            AND (count = 1 OR 2 * count * odd.calls <= children.calls)
     WHERE children.parent_id IS NULL
 ),
--- Each of the rest hides those within it, and so does each wait.
-incidents AS MATERIALIZED (
-    SELECT id
-    FROM (SELECT id, is_listed,
-                 max(last_descendant_id) OVER (ORDER BY id, is_listed DESC
-                                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS hidden_to
-          FROM (SELECT id, last_descendant_id, 1 AS is_listed FROM inner_calls
-                UNION ALL
-                SELECT id, last_descendant_id, 0 FROM busy WHERE is_idle))
-    WHERE is_listed AND id > coalesce(hidden_to, 0)
+-- The waits, and all that is within them or their wrappers.
+hidden AS MATERIALIZED (
+    SELECT l.id
+    FROM (SELECT id AS first_id, last_descendant_id FROM waits
+          UNION ALL
+          SELECT id + 1, last_descendant_id FROM busy WHERE is_wrapper)
+    CROSS JOIN long_calls AS l ON l.id BETWEEN first_id AND last_descendant_id
+),
+-- Each of the rest hides those within it, unless it stands out for a wait.
+incidents AS (
+    SELECT *
+    FROM (SELECT *, max(iif(is_idle, id, last_descendant_id))
+                        OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS hidden_to
+          FROM inner_calls
+          WHERE +id NOT IN hidden)
+    WHERE id > coalesce(hidden_to, 0)
 ),
 shown AS MATERIALIZED (
     SELECT *, max(extra)
-    FROM odd
-    WHERE id IN incidents AND (:tid IS NULL OR thread_id IN (SELECT id FROM threads WHERE tid = :tid))
+    FROM incidents
+    WHERE :tid IS NULL OR thread_id IN (SELECT id FROM threads WHERE tid = :tid)
     GROUP BY iif(is_idle, -call_path_id, id)
     ORDER BY extra DESC, id
     LIMIT coalesce(:limit, 10)
 )
 SELECT c.id, yes * extra AS extra, c.return_time - c.call_time AS elapsed, yes * usual AS usual,
        CASE WHEN is_idle THEN 'idle'
-            WHEN 2 * (c.off_cpu_time - (length - amount)) >= extra THEN 'off-cpu'
+            WHEN 2 * (c.off_cpu_time - (length - amount + waited)) >= extra THEN 'off-cpu'
             WHEN 2 * c.interrupt_time >= extra OR c.kind = 'interrupt' THEN 'interrupt'
             WHEN 2 * (SELECT sum(l.length) FROM long_calls AS l CROSS JOIN calls AS below ON below.id = l.id
                       WHERE l.id BETWEEN c.id AND c.last_descendant_id AND +below.kind = 'syscall')
-                 - 2 * (length - amount) >= extra THEN 'syscall'
+                 - 2 * (length - amount + waited) >= extra THEN 'syscall'
             ELSE 'code' END AS cause,
        (SELECT s.name
         FROM long_calls AS l CROSS JOIN calls AS below ON below.id = l.id

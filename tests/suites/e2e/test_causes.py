@@ -8,6 +8,7 @@ import pytest
 from tests.generators.case import Case
 from tests.generators.shapes import code
 from tests.generators.shapes.recorder import FIRST, Recorder
+from tests.generators.shapes.scripted import PGD, Script, pge, sync, tip, tnt, tsc
 from tests.tools.runners.process import run
 from . import shop
 from .pictures import slow_call
@@ -66,6 +67,44 @@ def test_outliers_of_a_survey_are_those_of_the_whole(pt2db, pytestconfig, db):
     wanted, got = ([{**vars(row), "id": 0} for row in ask(pt2db, each, "outliers", min_elapsed="10us", limit=-1)]
                    for each in (db, survey))
     assert len(wanted) >= 6 and got == wanted
+
+
+POLL = "mov $7, %eax; syscall"
+# Each has its code, and how many returns lie between the wait and the handler, and between the handler and the loop.
+EVENT_LOOPS = {
+    "inlined": ({"serve": f"nop; again: {POLL}; woken: call *%rbx; jmp again"}, 0, 0),
+    "in turns": ({"serve": "nop; again: call turn; jmp again", "turn": f"{POLL}; woken: call *%rbx; ret"}, 0, 1),
+    "wrapped": ({"serve": "nop; again: call poll; call *%rbx; jmp again", "poll": f"{POLL}; woken: ret"}, 1, 0)}
+
+
+def outliers_of_loop(pt2db, loop, unusual, *options):
+    """Of 40 turns that wait for 10 us and work for 2; `unusual` has the ns of both for some of them."""
+    functions, before, after = EVENT_LOOPS[loop]
+    script = Script(pt2db.scratch)
+    at = script.run_app({"_start": "call serve; ud2", **functions, "handle": "nop; ret"})
+    now, data = 100, sync(100) + pge(at["_start"])
+    for turn in range(40):
+        wait, work = unusual.get(turn, (10_000, 2_000))
+        data += PGD + tsc(now + wait) + pge(at["woken"]) + tnt("1") * before + tip(at["handle"])
+        now += wait + work
+        data += tsc(now) + tnt("1" + "1" * after)
+    script.trace(now + 100, data + PGD)
+    script.write()
+    rows = ask(pt2db, pt2db.convert(Case(pt2db.scratch), *options), "outliers")
+    return [(row.call_path.split(" > ")[-1], row.cause, row.elapsed) for row in rows]
+
+
+@pytest.mark.parametrize("options", [[], ["--survey=1us"]])
+@pytest.mark.parametrize("loop", EVENT_LOOPS)
+def test_a_slow_handler_stands_out_wherever_its_loop_waits(pt2db, loop, options):
+    assert outliers_of_loop(pt2db, loop, {20: (10_000, 300_000)}, *options) == [("handle", "code", 300_000)]
+
+
+@pytest.mark.parametrize("loop, idle", [
+    ("inlined", []), ("in turns", [("turn", "idle", 1_200_000)]), ("wrapped", [("poll", "idle", 900_000)])])
+def test_long_waits_have_at_most_one_row_and_hide_no_handler(pt2db, loop, idle):
+    unusual = {10: (500_000, 2_000), 20: (900_000, 300_000)}
+    assert outliers_of_loop(pt2db, loop, unusual) == [*idle, ("handle", "code", 300_000)]
 
 
 # -- blame --
