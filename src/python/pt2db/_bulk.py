@@ -5,7 +5,6 @@ into one string, and numpy parses that.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy
 import pandas
@@ -16,6 +15,8 @@ from ._errors import Error
 
 Numbers = NDArray[numpy.int64]
 ROWS_AT_ONCE = 1 << 16
+LONGEST_RUN = 128
+MOST_UNUSED_IDS = 1 << 25   # of a table: as many as there can be sites
 
 
 def read_numbers(connection: Connection, table: str, columns: Sequence[str], first: int, last: int) -> list[Numbers]:
@@ -36,42 +37,46 @@ def damaged(connection: Connection, table: str) -> Error:
     return Error(f"{connection.path}: its table {table} is damaged, or has been changed")
 
 
-def last_id(connection: Connection, table: str) -> int:
-    return int(connection.value(f"SELECT max(id) FROM {table}") or 0)
-
-
 class Lookups:
     """The small tables.  A column, named as in `symbols.name`, is read on first use, and indexed by id."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.known: dict[object, Any] = {}
+        self._numbers: dict[str, Numbers] = {}
+        self._texts: dict[str, pandas.Categorical] = {}
+
+    def _size(self, table: str, last: int | None, count: int) -> int:
+        """Of an array that its ids can index."""
+        if not 0 <= (last or 0) < count + MOST_UNUSED_IDS:
+            raise damaged(self.connection, table)
+        return int(last or 0) + 1
 
     def numbers(self, column: str) -> Numbers:
-        if column not in self.known:
+        if column not in self._numbers:
             table, name = column.split(".")
-            by_id = numpy.zeros(last_id(self.connection, table) + 1, numpy.int64)
+            extent = self.connection.execute(f"SELECT (SELECT max(id) FROM {table}), count(*) FROM {table}").fetchone()
+            by_id = numpy.zeros(self._size(table, *extent), numpy.int64)
             for first in range(0, len(by_id), ROWS_AT_ONCE):
                 ids, values = read_numbers(self.connection, table, ["id", name], first, first + ROWS_AT_ONCE - 1)
                 by_id[ids] = values
-            self.known[column] = by_id
-        found: Numbers = self.known[column]
-        return found
+            self._numbers[column] = by_id
+        return self._numbers[column]
 
-    def hex(self, column: str) -> "pandas.Categorical":
-        if (column, "hex") not in self.known:
+    def hex(self, column: str) -> pandas.Categorical:
+        if column not in self._texts:
             addresses, codes = numpy.unique(self.numbers(column).view(numpy.uint64), return_inverse=True)
-            self.known[column, "hex"] = pandas.Categorical.from_codes(codes, [f"{at:x}" for at in addresses.tolist()])
-        return self.known[column, "hex"]
+            texts = pandas.Index([f"{address:x}" for address in addresses.tolist()])
+            self._texts[column] = pandas.Categorical.from_codes(codes, texts)
+        return self._texts[column]
 
-    def names(self, sql: str) -> "pandas.Categorical":
-        """From SQL that gives ids and text."""
-        if sql not in self.known:
-            by_id = dict(self.connection.execute(sql))
-            names = numpy.full(max(by_id, default=0) + 1, None)
+    def names(self, table: str, column: str) -> pandas.Categorical:
+        """`table` may be a subquery."""
+        if f"{table}.{column}" not in self._texts:
+            by_id = dict(self.connection.execute(f"SELECT id, CAST({column} AS TEXT) FROM {table}"))
+            names = numpy.full(self._size(table, max(by_id, default=0), len(by_id)), None)
             names[list(by_id)] = list(by_id.values())
-            self.known[sql] = pandas.Categorical(names, sorted(set(by_id.values()) - {None}))
-        return self.known[sql]
+            self._texts[f"{table}.{column}"] = pandas.Categorical(names, sorted(set(by_id.values()) - {None}))
+        return self._texts[f"{table}.{column}"]
 
 
 class Batch:
@@ -105,6 +110,8 @@ class Batch:
         connection = self.lookups.connection
         start = connection.value(f"SELECT max(id) FROM {self.run_table} WHERE id <= ?", self.first) or 0
         more, *arrays = read_numbers(connection, self.run_table, ["more", *columns], start, self.last)
+        if ((more < 0) | (more >= LONGEST_RUN)).any():
+            raise damaged(connection, self.run_table)
         run_of_row = numpy.repeat(numpy.arange(len(more)), more + 1)[self.first - start:self.last + 1 - start]
         self._keep(self._of_runs, self.run_table, columns, [array[run_of_row] for array in arrays])
 
@@ -121,9 +128,8 @@ class Batch:
     def number(self, column: str, ids: Numbers) -> Numbers:
         return self.lookups.numbers(column)[ids]
 
-    def name(self, column: str, ids: Numbers) -> "pandas.Categorical":
-        table, name = column.split(".")
-        return self.lookups.names(f"SELECT id, {name} FROM {table}")[ids]
+    def name(self, column: str, ids: Numbers) -> pandas.Categorical:
+        return self.lookups.names(*column.split("."))[ids]
 
-    def hex(self, column: str, ids: Numbers) -> "pandas.Categorical":
+    def hex(self, column: str, ids: Numbers) -> pandas.Categorical:
         return self.lookups.hex(column)[ids]

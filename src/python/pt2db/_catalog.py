@@ -39,9 +39,13 @@ class Query:
 
     def signature(self) -> inspect.Signature:
         kind = inspect.Parameter
-        first = [kind(python_name(name), kind.POSITIONAL_OR_KEYWORD) for name in ("self", *self.required)]
+        # A query's subject may be given by position even where it has a default, as in call_tree(4711).
+        subjects = self.required or [name for name in list(self.parameters)[:1] if name in ("call", "function")]
+        first = [kind(python_name(name), kind.POSITIONAL_OR_KEYWORD, default=kind.empty if self.required else None)
+                 for name in subjects]
         rest = [kind(python_name(name), kind.KEYWORD_ONLY, default=None)
-                for name in self.parameters if name not in self.required]
+                for name in self.parameters if name not in subjects]
+        first.insert(0, kind("self", kind.POSITIONAL_OR_KEYWORD))
         return inspect.Signature(first + rest, return_annotation=pandas.DataFrame)
 
     def docstring(self) -> str:
@@ -54,7 +58,7 @@ class Query:
         """For a class that has the method `query`."""
         signature = self.signature()
 
-        def method(*positional: Any, **keywords: Any) -> pandas.DataFrame:
+        def method(*positional: Any, **keywords: Any) -> Any:
             # The keywords go on unchecked, since the program suggests what a wrong one was meant to be.
             arguments = signature.bind_partial(*positional).arguments
             return arguments.pop("self").query(self.name, **arguments, **keywords)

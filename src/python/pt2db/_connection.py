@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy
+import pandas
 
-from ._errors import Error
-from ._words import nanoseconds
+from ._errors import Error, UsageError
+from ._words import check_exact, is_several, nanoseconds
 
 NEWEST_FORMAT = 2   # whose storage _thin_rows.py knows
 CACHE_KIB = 64 << 10
@@ -70,17 +71,23 @@ def connect(path: Path, shadows: Mapping[str, str]) -> Iterator[Connection]:
             connection.path = path
             _prepare(connection, shadows)
             yield connection
+    except UnicodeDecodeError:   # a name in the schema, or in SQLite's message about it
+        raise Error(f"{path}: its schema is damaged") from None
     except (sqlite3.Error, sqlite3.Warning) as error:
         if str(error) == "interrupted":   # sqlite3 drops the exception that was raised in the progress handler
             raise KeyboardInterrupt from None
         raise Error(f"{path}: {error}") from None
 
 
-def bindable(value: object) -> object:
-    """sqlite3 would take one of numpy's numbers for a blob, and refuse an unsigned address in the kernel."""
-    if isinstance(value, (numpy.floating, numpy.bool_)):
-        return value.item()
-    whole = None if isinstance(value, float) else nanoseconds(value)
+def bindable(name: str, value: object) -> object:
+    """sqlite3 would take numpy's numbers and arrays for blobs, and refuse an unsigned address in the kernel."""
+    if is_several(value):
+        raise UsageError(f":{name} takes one value, not {type(value).__name__}; for several, pass json.dumps(values) "
+                         f"to IN (SELECT value FROM json_each(:{name}))")
+    check_exact(value)
+    if isinstance(value, (float, numpy.floating)):
+        return float(value)
+    whole = int(value) if isinstance(value, numpy.bool_) else nanoseconds(value)
     if whole is None:
-        return value
+        return None if value is pandas.NA else value
     return whole - (1 << 64) if 1 << 63 <= whole < 1 << 64 else whole

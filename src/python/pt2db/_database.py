@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, overload
 
 import pandas
@@ -16,7 +17,7 @@ from . import _program
 from ._bulk import ROWS_AT_ONCE
 from ._catalog import catalog_of
 from ._connection import Connection, bindable, connect
-from ._errors import Error, UsageError, warn_of_holes
+from ._errors import Error, UsageError, log, warn_of_holes
 from ._flamegraph import FlameGraph
 from ._frames import frame_of_json, frame_of_rows, stacked
 from ._selection import Selection, Tids, TimeRange
@@ -24,7 +25,7 @@ from ._thin_rows import RELATIONS
 from ._words import PathLike, full_path, nanoseconds, option_words, word
 
 PARTS_OF_A_CALL = 2000   # by default, plot_call() leaves out the calls that are shorter than one
-CHOICES_OF_A_PART = frozenset({"call", "around", "time", "tid", "event"})
+CHOICES_OF_A_PART = ("around", "time", "tid", "event")
 
 
 class Database:
@@ -37,12 +38,19 @@ class Database:
     def __init__(self, path: PathLike, *, program: PathLike = "pt2db") -> None:
         self.path: Path = full_path(path)
         self.program: str = _program.find(program)
-        for name, query in catalog_of(self.program).queries.items():
-            if not hasattr(Database, name):
-                setattr(Database, name, query.method())
+        self._add_queries()
         self._ask("SELECT 1")   # the program says why a file is not one of its own
         with self._connect():
             pass
+
+    def _add_queries(self) -> None:
+        for name, query in catalog_of(self.program).queries.items():
+            if not hasattr(Database, name):
+                setattr(Database, name, query.method())
+
+    def __setstate__(self, state: Mapping[str, object]) -> None:
+        vars(self).update(state)
+        self._add_queries()
 
     if TYPE_CHECKING:
         def __getattr__(self, name: str) -> Callable[..., pandas.DataFrame]:
@@ -71,9 +79,12 @@ class Database:
 
     def _description(self) -> tuple[str, str]:
         """The program's own tables of the losses, if any, and of the rest."""
-        losses, summary = self._ask("holes", "limit=5", logs=False), self._ask("summary", logs=False)
-        return (f"Lost: {self._losses()}\n\n{losses.output.decode()}" if losses.output else "",
-                "".join([summary.output.decode(), *(f"\n{remark}\n" for remark in summary.remarks)]))
+        try:
+            losses, summary = self._ask("holes", "limit=5", logs=False), self._ask("summary", logs=False)
+            return (f"Lost: {self._losses()}\n\n{losses.output.decode()}" if losses.output else "",
+                    "".join([summary.output.decode(), *(f"\n{remark}\n" for remark in summary.remarks)]))
+        except Error as error:   # debuggers and tracebacks show objects too
+            return str(error), ""
 
     def __repr__(self) -> str:
         losses, summary = self._description()
@@ -112,8 +123,12 @@ class Database:
         return self._sql(text, parameters)
 
     def _sql(self, text: str, parameters: Mapping[str, object], logs: bool = True) -> pandas.DataFrame:
+        values = {name: bindable(name, value) for name, value in parameters.items()}
         with self._connect() as connection:
-            rows = connection.execute(text, {name: bindable(value) for name, value in parameters.items()})
+            try:
+                rows = connection.execute(text, values)
+            except (OverflowError, ValueError) as error:
+                raise UsageError(f"the SQL or a parameter cannot be passed to SQLite: {error}") from None
             frame = frame_of_rows([column[0] for column in rows.description or ()], rows.fetchall(), {})
             reads_rows = connection.tables_read & {"_calls", "_samples"}
         frame.attrs["remarks"] = self._remark_on_survey(logs) if reads_rows else []
@@ -166,7 +181,9 @@ class Database:
             raise UsageError(f"batch_size={batch_size}: expected 1 or more")
         with self._connect() as connection:
             selection = Selection(connection, RELATIONS[name], columns, time, tid)
-        remarks = self._remark_on_survey()
+        for remark in selection.remarks:
+            log.warning("pt2db: %s", remark)
+        remarks = selection.remarks + self._remark_on_survey()
 
         def batches(size: int) -> Iterator[dict[str, Any]]:
             with self._connect() as connection:
@@ -223,6 +240,8 @@ class Database:
 
     def export(self, format: str, path: PathLike, **options: object) -> Path:
         """Writes a `flamegraph`, `folded`, `pftrace` or `perfetto` file, with the options of `pt2db export`."""
+        if path == "-":
+            raise UsageError("export() writes a file; for one named -, say ./-")
         self._export(format, str(full_path(path)), options)
         return full_path(path)
 
@@ -230,13 +249,15 @@ class Database:
         words = ["export", *option_words(options), "--", format, str(self.path), output]
         return _program.run(self.program, words).output
 
-    def flamegraph(self, **options: object) -> FlameGraph:
-        """A flame graph that shows in the cell, with the options of `pt2db export`: `call=`, `by=`, `vs_typical=`...
+    def flamegraph(self, call: int | None | EllipsisType = ..., **options: object) -> FlameGraph:
+        """A flame graph that shows in the cell, with the options of `pt2db export`: `by=`, `vs_typical=`, `tid=`...
 
         That of a zoom is of its call, unless another part is chosen; `call=None` is all of it.
         """
-        if not options.keys() & CHOICES_OF_A_PART:
-            options = {"call": self.zoomed_call, "until": self.zoomed_until, **options}
+        if call is not ...:
+            options["call"] = call
+        elif all(options.get(name) is None for name in CHOICES_OF_A_PART):
+            options |= {"call": self.zoomed_call, "until": options.get("until") or self.zoomed_until}
         return FlameGraph(self._export("flamegraph", "-", options).decode())
 
     def plot_latency(self, function: str, *, ax: Any = None) -> Any:

@@ -9,10 +9,15 @@ import pandas
 
 # The columns of the schema that hold addresses.  SQLite has them signed.
 ADDRESSES = frozenset({"ip", "to_ip", "from_ip", "fault_address", "vmcs"})
+# Those that hold text in every relation that has them.
+TEXT = frozenset("""arguments build_id cause comm comm_in comm_out command dso dso_short_name duration event field file
+    found_at function host_or_guest key kind long_name meaning message name parent_dso_short_name parent_ip
+    parent_symbol raw_name remedy root_dir short_name step symbol text to_dso_short_name to_symbol tracepoint type_name
+    branch_type_name""".split())
 UNIT_TYPES = {"text": str, "%": float, "ratio": float}
 
 
-def _column(values: Sequence[Any], unit: str) -> Any:
+def _column(values: list[Any], unit: str) -> Any:
     """The unit is that of a query's header.  It decides the type where the values do not."""
     found = set(map(type, values))
     has_nulls = type(None) in found
@@ -28,9 +33,13 @@ def _column(values: Sequence[Any], unit: str) -> Any:
     return numpy.array(values, float if types <= {int, float} else object)
 
 
+def _unit_by_name(name: str) -> str:
+    return "address" if name in ADDRESSES else "text" if name in TEXT or name.endswith("_hex") else ""
+
+
 def frame_of_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], units: Mapping[str, str]) -> pandas.DataFrame:
     """Names may repeat."""
-    columns = {at: _column([row[at] for row in rows], units.get(name, "address" if name in ADDRESSES else ""))
+    columns = {at: _column([row[at] for row in rows], units.get(name) or _unit_by_name(name))
                for at, name in enumerate(names)}
     return pandas.DataFrame(columns, copy=False).set_axis(list(names), axis="columns")
 
@@ -41,12 +50,15 @@ def frame_of_json(text: bytes, units: Mapping[str, str]) -> pandas.DataFrame:
     return frame_of_rows(list(units), rows, units)
 
 
-def without_unused(names: "pandas.Categorical") -> "pandas.Categorical":
-    """As remove_unused_categories(), without its sort."""
-    is_used = numpy.zeros(len(names.categories) + 1, bool)   # the last is for the code -1, a missing name
-    is_used[names.codes] = True
-    codes = numpy.append(numpy.cumsum(is_used[:-1]) - 1, -1).astype(names.codes.dtype)
-    return pandas.Categorical.from_codes(codes[names.codes], names.categories[is_used[:-1]])
+def without_unused(columns: Sequence[pandas.Categorical]) -> list[pandas.Categorical]:
+    """As remove_unused_categories(), without its sort.  They share their categories, and go on doing so."""
+    categories = columns[0].categories
+    is_used = numpy.zeros(len(categories) + 1, bool)   # the last is for the code -1, a missing name
+    for column in columns:
+        is_used[column.codes] = True
+    codes = numpy.append(numpy.cumsum(is_used[:-1]) - 1, -1).astype(columns[0].codes.dtype)
+    used = pandas.CategoricalDtype(categories[is_used[:-1]])
+    return [pandas.Categorical.from_codes(codes[column.codes], dtype=used) for column in columns]
 
 
 def _joined_column(parts: Sequence[Any]) -> Any:
@@ -73,9 +85,14 @@ def stacked(batches: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     for batch in batches:
         for name, column in batch.items():
             buffers.setdefault(name, bytearray()).extend(getattr(column, "codes", column).data.cast("B"))
-    columns = {}
+    columns: dict[str, Any] = {}
+    # pandas compares two columns, such as symbol and to_symbol, only if they have the same categories.
+    alike: dict[int, list[str]] = {}
     for name, last in batch.items():
-        values: Any = numpy.frombuffer(buffers.pop(name), getattr(last, "codes", last).dtype)
-        is_names = isinstance(last, pandas.Categorical)
-        columns[name] = without_unused(pandas.Categorical.from_codes(values, dtype=last.dtype)) if is_names else values
+        columns[name] = numpy.frombuffer(buffers.pop(name), getattr(last, "codes", last).dtype)
+        if isinstance(last, pandas.Categorical):
+            columns[name] = pandas.Categorical.from_codes(columns[name], dtype=last.dtype)
+            alike.setdefault(id(last.categories), []).append(name)
+    for names in alike.values():
+        columns.update(zip(names, without_unused([columns[name] for name in names])))
     return columns

@@ -15,7 +15,7 @@ import pandas
 from ._bulk import ROWS_AT_ONCE, Batch, read_numbers
 from ._connection import Connection
 from ._errors import Error, UsageError, needing_extra
-from ._frames import without_unused
+from ._frames import TEXT, without_unused
 from ._thin_rows import CALLS, RELATIONS, Relation
 
 with needing_extra("parquet"):
@@ -27,11 +27,7 @@ DOCUMENTED = r"""SELECT name FROM (SELECT name, type FROM sqlite_master UNION SE
                  WHERE type IN ('table', 'view') AND name NOT LIKE '\_%' ESCAPE '\' AND name NOT LIKE 'sqlite%'
                  GROUP BY name"""
 # An empty relation must have the types of a full one, and SQLite declares none for a column that a view works out.
-# So they go by name.  Any other column holds integers.
-TEXT = frozenset("""arguments build_id cause comm comm_in comm_out command dso dso_short_name duration event field file
-    found_at function host_or_guest key kind long_name meaning message name parent_dso_short_name parent_ip
-    parent_symbol raw_name remedy root_dir short_name step symbol text to_dso_short_name to_symbol tracepoint type_name
-    branch_type_name""".split())
+# So they go by name: TEXT, and these, which are text in some relations only.  Any other column holds integers.
 TEXT_IN = {"calls_view": "ip flags", "call_paths_view": "ip", "context_switches_view": "flags", "meta": "value",
            "symbols_view": "binding", "ptwrite_view": "exact_ip", "exstop_view": "exact_ip", "pwre_view": "hw",
            "pwrx_view": "wake_reason", "tracepoint_fields": "value",
@@ -59,7 +55,7 @@ class File:
         self.connection, self.relation = connection, relation
         self.names = connection.columns_of(relation)
         self.types = [_type(relation, name) for name in self.names]
-        self.path = path
+        self.output = pyarrow.OSFile(os.fsencode(path), "wb")
         self.writer: Any = None
         # Encoding takes as long as reading, and lets other threads run.
         self.encoder = ThreadPoolExecutor(1)
@@ -78,7 +74,7 @@ class File:
             rising = {name: "DELTA_BINARY_PACKED" for name in self.names if name in RISING}
             # Without Arrow's own schema, readers take a dictionary of names for the plain text that it is.
             self.writer = pyarrow.parquet.ParquetWriter(
-                str(self.path), table.schema, compression="zstd", store_schema=False, column_encoding=rising,
+                self.output, table.schema, compression="zstd", store_schema=False, column_encoding=rising,
                 use_dictionary=[name for name in self.names if name not in rising])
         self._wait()
         self.encoding = self.encoder.submit(self.writer.write_table, table)
@@ -91,14 +87,14 @@ class File:
         with self.encoder:
             if not self.writer:
                 self.write(pyarrow.schema(list(zip(self.names, self.types))).empty_table())
-        with self.writer:
+        with self.output, self.writer:
             self._wait()
 
 
 def _arrow_column(column: Any) -> Any:
     if not isinstance(column, pandas.Categorical):
         return pyarrow.array(column)
-    names = without_unused(column)   # the dictionary is written whole with each group of rows
+    names, = without_unused([column])   # the dictionary is written whole with each group of rows
     return pyarrow.DictionaryArray.from_arrays(pyarrow.array(names.codes, pyarrow.int32(), names.codes < 0),
                                                pyarrow.array(names.categories.tolist(), pyarrow.string()))
 
@@ -132,16 +128,18 @@ def _write_thin_rows(connection: Connection, source: Relation, files: Sequence[F
 
 
 def _write_files(connection: Connection, folder: Path, relations: Sequence[str]) -> None:
-    files = {name: File(connection, name, folder / f"{name}.parquet") for name in relations}
+    def opened(name: str) -> "contextlib.closing[File]":
+        return contextlib.closing(File(connection, name, folder / f"{name}.parquet"))
+
     for source, derived in FROM_THIN_ROWS.items():
         with contextlib.ExitStack() as closing:
-            together = [closing.enter_context(contextlib.closing(files.pop(name))) for name in derived if name in files]
-            if together:
-                _write_thin_rows(connection, RELATIONS[source], together)
-    for file in files.values():
-        with contextlib.closing(file):
-            for table in file.select("1"):
-                file.write(table)
+            if files := [closing.enter_context(opened(name)) for name in relations if name in derived]:
+                _write_thin_rows(connection, RELATIONS[source], files)
+    for name in relations:
+        if not any(name in derived for derived in FROM_THIN_ROWS.values()):
+            with opened(name) as file:
+                for table in file.select("1"):
+                    file.write(table)
 
 
 def _chosen(connection: Connection, relations: Sequence[str] | None) -> list[str]:

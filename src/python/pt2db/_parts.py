@@ -45,6 +45,8 @@ class Answer:
     def labelled_rows(self) -> pandas.DataFrame:
         """With the columns that tell where they are from."""
         assert self.rows is not None
+        for name in {"recording", "shard", "database"} & set(self.rows.columns):
+            raise UsageError(f"the column {name} tells where a row is from, so give the query's own another name")
         labelled = self.rows.assign(recording=pandas.Categorical([self.part.recording] * len(self.rows)),
                                     shard=self.part.shard)
         if self.part.kept_at:
@@ -60,7 +62,9 @@ def is_sql(query: str) -> bool:
 def _convert(part: Part, path: Path) -> tuple[Database, list[str]]:
     folder = part.folder if os.path.isdir(part.folder) else None
     program = _program.find(os.path.join(folder or "", part.program) if os.sep in part.program else part.program)
-    catalog_of(program)
+    catalog = catalog_of(program)
+    if not is_sql(part.query):
+        catalog.query(part.query)   # a mistyped name is refused before the work
     shard = [f"--shard={part.shard}/{part.shards}"] * (part.shards > 1)
     recording = "./" * part.recording.startswith("-") + os.path.expanduser(part.recording)
     result = _program.run(program, ["--force", *shard, *part.options, recording, str(path)], logs=False,

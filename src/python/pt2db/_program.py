@@ -101,6 +101,8 @@ def _start(command: Sequence[str], output: IO[bytes], dies_with_us: bool,
                                 preexec_fn=tie, cwd=folder)
     except OSError as error:
         raise Error(f"{command[0]}: {error.strerror}") from None
+    except ValueError as error:   # a NUL, or text that cannot be encoded
+        raise UsageError(f"an argument cannot be passed to the program: {error}") from None
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:

@@ -23,25 +23,27 @@ def _window(time: TimeRange) -> tuple[int, int]:
     if is_several(time) and len(time) == 2:
         start, stop = (usual if end is None else nanoseconds(end) for end, usual in zip(time, (0, LATEST)))
         if start is not None and stop is not None and start <= stop:
-            return max(start, 0), min(stop, LATEST)
+            return min(max(start, 0), LATEST), min(max(stop, -1), LATEST)
     raise UsageError(f"time={time!r}: expected (start, stop), in ns of perf time and in that order; None is no limit")
 
 
 def _thread_ids(connection: Connection, tid: Any) -> list[int]:
-    wanted = set(tid) if is_several(tid) else {tid}
-    found = [row for row in connection.execute("SELECT id, tid FROM threads WHERE id > 0") if row[1] in wanted]
-    for missing in wanted - {known for _, known in found}:
-        if not isinstance(missing, numbers.Real):
-            raise UsageError(f"tid={missing!r}: expected a number, or several")
-        raise Error(f"{connection.path}: has no thread with the tid {missing}")
+    wanted = list(tid) if is_several(tid) else [tid]
+    if not all(isinstance(each, numbers.Real) for each in wanted):
+        raise UsageError(f"tid={tid!r}: expected a number, or several")
+    tids = set(wanted)
+    found = [row for row in connection.execute("SELECT id, tid FROM threads WHERE id > 0") if row[1] in tids]
+    if missing := tids - {known for _, known in found}:
+        raise Error(f"{connection.path}: has no thread with the tid {min(missing)}")
     return [thread_id for thread_id, _ in found]
 
 
 def _column_names(connection: Connection, relation: Relation, columns: Sequence[str] | None) -> list[str]:
     if columns is None:
         of_view = connection.columns_of(f"{relation.name}_view")
-        return [name for shown in of_view for name in dict.fromkeys([shown.removesuffix("_hex"), shown])]
-    names = [columns] if isinstance(columns, str) else list(columns)
+        return [name for shown in of_view for name in dict.fromkeys([shown.removesuffix("_hex"), shown])
+                if name in relation.columns]   # a later release may add to the view
+    names = list(columns) if is_several(columns) else [str(columns)]
     for name in names or [""]:
         if name not in relation.columns:
             raise UsageError(f"{relation.name} has no column {name!r}; it has {', '.join(sorted(relation.columns))}")
@@ -56,6 +58,9 @@ class Selection:
         self.thread_ids = None if tid is None else _thread_ids(connection, tid)
         if self.window and not connection.meta("has_time"):
             raise Error(f"{connection.path}: the trace has no timestamps, so time= cannot choose a part of it")
+        first, last = connection.meta("first_time"), connection.meta("last_time")
+        is_outside = self.window and last and (self.window[0] > last or self.window[1] < first)
+        self.remarks = [f"time={time!r} is outside the trace, which covers {first} to {last} ns"] if is_outside else []
 
     def _spans(self, connection: Connection, size: int) -> list[tuple[int, int]]:
         """Ranges of ids that hold all the rows wanted, as far as an index tells."""

@@ -8,8 +8,9 @@ import numpy
 import pandas
 from numpy.typing import NDArray
 
-from ._bulk import Batch, Lookups, Numbers, damaged, last_id, read_numbers
+from ._bulk import Batch, Lookups, Numbers, damaged, read_numbers
 from ._connection import Connection
+from ._errors import Error
 
 Column = Callable[[Batch], Any]
 
@@ -89,10 +90,9 @@ SAMPLES |= {
 
 FLAG_NAMES = pandas.Categorical(["", "no call", "no return", "no call/return", *["jump"] * 4])
 # The view knows the names of the kinds, so it is asked for one call of each.
-KIND_NAMES = """
-    SELECT number, (SELECT kind FROM calls WHERE id = example)
-    FROM (SELECT kind AS number, max((SELECT id FROM _calls WHERE group_id = g.id)) AS example
-          FROM _call_groups AS g GROUP BY kind)"""
+KINDS = """(SELECT number AS id, (SELECT kind FROM calls WHERE id = example) AS name
+            FROM (SELECT kind AS number, max((SELECT id FROM _calls WHERE group_id = g.id)) AS example
+                  FROM _call_groups AS g GROUP BY kind))"""
 
 
 def _of_group(column: str) -> Column:
@@ -105,8 +105,9 @@ def _call_time(batch: Batch) -> Any:
     return batch.of_run("time")
 
 
-def _kind(batch: Batch) -> "pandas.Categorical":
-    return batch.lookups.names(KIND_NAMES)[_of_group("kind")(batch)]
+def _kind(batch: Batch) -> pandas.Categorical:
+    kinds: Numbers = _of_group("kind")(batch)
+    return batch.lookups.names(KINDS, "name")[kinds]
 
 
 def _continues_id(batch: Batch) -> Numbers:
@@ -154,11 +155,14 @@ class Relation:
             yield batch
 
     def last_id(self, connection: Connection) -> int:
-        return last_id(connection, self.tables[0])
+        return int(connection.value(f"SELECT max(id) FROM {self.tables[0]}") or 0)
 
     def read(self, batch: Batch, names: Sequence[str]) -> dict[str, Any]:
         try:
             return {name: self.columns[name](batch) for name in names}
+        except KeyError as error:
+            raise Error(f"{batch.lookups.connection.path}: this Python package does not know the column {error} of "
+                        f"{self.name}; use a newer one") from None
         except IndexError:   # an id that leads nowhere
             raise damaged(batch.lookups.connection, batch.table) from None
 

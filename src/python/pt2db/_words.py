@@ -14,6 +14,8 @@ import pandas
 from ._errors import UsageError
 
 PathLike = Union[str, os.PathLike[str]]
+# The options that add up when they are repeated.  Of any other, the program would keep only the last value.
+LISTS = frozenset({"function", "inlines", "cpu", "pid", "tid", "comms"})
 
 
 def full_path(path: PathLike) -> Path:
@@ -25,13 +27,24 @@ def is_several(value: object) -> bool:
     return isinstance(value, Collection) and not isinstance(value, (str, bytes))
 
 
+def check_exact(value: object) -> None:
+    if isinstance(value, (float, numpy.floating)) and 1 << 53 < abs(float(value)) <= 1 << 64:
+        raise UsageError(f"{value} is a float, too coarse for an address or time of this size. A row of a frame may "
+                         "have only floats, so take the value from its column")
+
+
 def nanoseconds(value: object) -> int | None:
     """Of a number or a duration; else None."""
     if isinstance(value, (datetime.timedelta, numpy.timedelta64)):
         return int(pandas.Timedelta(value).value)
     if isinstance(value, numbers.Integral):
         return int(value)
-    return round(float(value)) if isinstance(value, numbers.Real) and numpy.isfinite(float(value)) else None
+    if not isinstance(value, numbers.Real) or not numpy.isfinite(float(value)):
+        return None
+    check_exact(value)
+    if 0 < float(value) < 0.5:
+        raise UsageError(f"{value} is less than a nanosecond; a number is ns, not seconds")
+    return round(float(value))
 
 
 def word(value: object) -> str:
@@ -41,10 +54,11 @@ def word(value: object) -> str:
         return value.isoformat()
     if isinstance(value, os.PathLike) or isinstance(value, str) and value.startswith("~/"):
         return str(full_path(value))
+    if not isinstance(value, (str, numbers.Real)):
+        raise UsageError(f"expected one number or text, not {type(value).__name__}")
+    check_exact(value)
     # pandas turns the integers of a row into floats if another of its columns has those.
-    if isinstance(value, (float, numpy.floating)) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
+    return str(int(value) if isinstance(value, (float, numpy.floating)) and float(value).is_integer() else value)
 
 
 def _range_end(value: object) -> str:
@@ -64,9 +78,13 @@ def _option_values(name: str, value: Any) -> list[str]:
         # The program would read a duration with a fraction as seconds.
         ns = nanoseconds(value) if name in ("survey", "min_ns") else None
         return [word(value if ns is None else ns)]
+    if name == "shard":
+        return ["/".join(map(word, value))]
+    if name not in LISTS:
+        raise UsageError(f"{name} takes one value, not {type(value).__name__}")
     if len(value) == 0:
         raise UsageError(f"{name} is empty; leave it out for all")
-    return ["/".join(map(word, value))] if name == "shard" else [word(item) for item in value]
+    return [word(item) for item in value]
 
 
 def option_words(options: Mapping[str, Any]) -> list[str]:
@@ -76,7 +94,7 @@ def option_words(options: Mapping[str, Any]) -> list[str]:
     for name, value in options.items():
         option = "--" + name.replace("_", "-")
         if name == "args":
-            raw += shlex.split(value) if isinstance(value, str) else map(word, value or ())
+            raw += shlex.split(value) if isinstance(value, str) else [] if value is None else map(word, value)
         elif isinstance(value, (bool, numpy.bool_)):
             words += [option] if value else []
         elif value is not None:

@@ -4,6 +4,7 @@ Every worker must see the program pt2db, the recordings and their binaries under
 """
 
 import importlib.util
+import numbers
 import os
 import re
 import tempfile
@@ -79,14 +80,17 @@ def _parts(recordings: Any, query: str, arguments: Mapping[str, object], shards:
     if isinstance(recordings, (str, os.PathLike)):
         recordings = [recordings]
     listed = list(recordings.items()) if isinstance(recordings, Mapping) else [(path, {}) for path in recordings]
-    if not listed or not 1 <= shards <= MOST_SHARDS or "shard" in options:
+    if not listed or not isinstance(shards, numbers.Integral) or not 1 <= shards <= MOST_SHARDS:
         raise UsageError(f"expected one recording or more, and shards= from 1 to {MOST_SHARDS:,}")
+    shards = int(shards)
+    words = [option_words({"jobs": 1, **options, **own}) for _, own in listed]
+    if any(word.startswith("--shard") for each in words for word in each):
+        raise UsageError("shards= does the cutting here, so shard= cannot be given")
     # A task that runs again replaces its own database, and must never meet another call's.
     run = uuid.uuid4().hex[:8]
-    return [Part(os.fspath(path), shard, shards, os.fspath(program), option_words({"jobs": 1, **options, **own}),
-                 query, dict(arguments), os.getcwd(),
-                 None if keep is None else full_path(keep) / f"{run}-{number}-{shard}.db")
-            for number, (path, own) in enumerate(listed, 1) for shard in range(1, shards + 1)]
+    return [Part(os.fspath(path), shard, shards, os.fspath(program), words[number], query, dict(arguments), os.getcwd(),
+                 None if keep is None else full_path(keep) / f"{run}-{number + 1}-{shard}.db")
+            for number, (path, _) in enumerate(listed) for shard in range(1, shards + 1)]
 
 
 def _share_package(client: Any) -> None:

@@ -108,7 +108,7 @@ def test_files_are_no_more_readable_than_the_database(both, mode, wanted):
     db.path.chmod(mode)
     earlier = os.umask(0o022)
     try:
-        folder = db.to_parquet("out", "symbols")
+        folder = db.to_parquet("caf\udce9", "symbols")
     finally:
         os.umask(earlier)
     assert stat.S_IMODE((folder / "symbols.parquet").stat().st_mode) == wanted

@@ -6,6 +6,7 @@ import os
 import sys
 from collections import Counter
 
+import numpy
 import pytest
 from distributed import Client, LocalCluster
 
@@ -54,7 +55,7 @@ def on_cluster(function, client, pt2db, case, *arguments, **options):
 def test_totals_of_shards_are_those_of_the_whole(client, pt2db, cases, name):
     whole = [tuple(vars(row).values()) for row in ask(pt2db, pt2db.convert(cases(name)), "totals", limit=-1)]
     assert frame_rows(on_cluster(package.cluster.totals, client, pt2db, cases(name))) == whole
-    sums = on_cluster(package.cluster.totals, client, pt2db, cases(name), shards=7)
+    sums = on_cluster(package.cluster.totals, client, pt2db, cases(name), shards=numpy.int64(7))
     assert frame_rows(sums) == [(*row[:3], None, None, None, *row[6:]) for row in whole if any(row[:3])]
     assert sums.function.dtype == "category" and sums.entries.dtype == "int64" and len(sums) > 10
 
@@ -98,9 +99,13 @@ def test_failures_have_the_programs_message(client, pt2db, cases):
             (package.Error, ["SELECT absent"], {}, "no such column: absent"),
             (package.UsageError, ["summary"], {"survey": "soon"}, "expected a duration"),
             (package.UsageError, ["summary"], {"shards": 0}, "shards= from 1"),
+            (package.UsageError, ["summary"], {"shard": (1, 2)}, "shard= cannot be given"),
+            (package.UsageError, ["SELECT 1 AS shard"], {}, "another name"),
+            (package.UsageError, ["outlier"], {"keep": pt2db.scratch / "kept"}, "no query 'outlier'"),
             (package.ProgramNotFound, ["summary"], {"program": "absent"}, "absent is not on PATH")]:
         with pytest.raises(error, match=said):
             on_cluster(package.cluster.query, client, pt2db, cases("needle"), *arguments, **{"shards": 2, **options})
+    assert not list(pt2db.scratch.glob("kept/*"))
 
 
 def test_a_worker_that_dies_costs_only_its_shard(pt2db, cases, tmp_path):

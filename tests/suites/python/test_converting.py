@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -37,6 +38,7 @@ def test_the_example_finds_each_needle(convert, cases):
         detail = survey.zoom(call)
         found.append(detail.blame(call=detail.zoomed_call).call_path[0])
         assert f"Call {detail.zoomed_call}: " in detail.flamegraph().svg
+        assert detail.flamegraph(tid=None) == detail.flamegraph(detail.zoomed_call) == detail.flamegraph()
         assert "All calls: " in detail.flamegraph(call=None).svg
     for needle in cases("needle").truth["needles"]:
         assert sum(needle["function"] in path for path in found) == 1
@@ -134,7 +136,9 @@ def test_the_programs_errors_and_warnings(convert, program, caplog):
     assert f"pt2db: {raised.value}\n" == program.run(program.scratch / "absent.data", "out.db").stderr
     assert raised.value.status == 1 and not caplog.messages
     for options, said in [({"symf_s": 1}, "unknown option --symf-s"), ({"survey": "soon"}, "expected a duration"),
-                          ({"tid": []}, "tid is empty"), ({"time": 5}, "expected .start, stop.")]:
+                          ({"tid": []}, "tid is empty"), ({"time": 5}, "expected .start, stop."),
+                          ({"survey": 0.001}, "ns, not seconds"), ({"jobs": [1, 2]}, "jobs takes one value"),
+                          ({"function": iter(["main"])}, "expected one number or text")]:
         with pytest.raises(pt2db.UsageError, match=said):
             convert("needle", **options)
     convert("needle", survey=True, function="absent")
@@ -220,3 +224,11 @@ def test_an_interrupt_stops_endless_sql(both):
     with python_running(f"db = pt2db.open({str(plain.path)!r}); signal.signal(signal.SIGALRM, "
                         f"signal.default_int_handler); signal.alarm(1); db.sql({endless!r})") as python:
         assert python.communicate()[1].endswith("KeyboardInterrupt\n")
+
+
+def test_a_database_outlasts_its_process_and_its_file(both):
+    db, plain = both("demo")
+    with python_running(f"import pickle; print(pickle.loads({pickle.dumps(db)!r}).summary().calls[0])") as python:
+        assert int(python.communicate()[0]) == plain.value("SELECT count(*) FROM calls WHERE id > 0")
+    db.path.unlink()
+    assert "No such file" in repr(db) and "Nothing was lost" not in db._repr_html_()

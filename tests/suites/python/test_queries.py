@@ -81,7 +81,7 @@ def test_arguments_as_a_notebook_has_them(both, opened):
     assert rows_of(db.blame(row.id)) == rows_of(db.blame(str(slow.id[0])))
     assert len({tuple(db.call_tree(call=slow.id[0], min_elapsed=least).id)
                 for least in (1000, 1000.2, "1us", timedelta(microseconds=1), numpy.timedelta64(1, "us"))}) == 1
-    assert len(db.call_tree(call=slow.id[0], min_elapsed=1000)) < len(db.call_tree(call=slow.id[0]))
+    assert len(db.call_tree(call=slow.id[0], min_elapsed=1000)) < len(db.call_tree(slow.id[0]))
     assert rows_of(db.functions(inlined=False)) == rows_of(db.functions())
 
     date = datetime(2025, 3, 1, tzinfo=timezone.utc)
@@ -120,7 +120,11 @@ def test_sql_keeps_types_and_values(both):
     assert rows_of(frame) == [("007", large, 0.5, b"\0", (1 << 64) - 1, 1, 2000), (None, None, 1, None, None, "one", 1)]
     assert [kind.name for kind in frame.dtypes] == "category Int64 float64 object UInt64 object int64".split()
     assert list(frame.columns) == "a a b c to_ip d e".split()
-    assert list(db.sql("SELECT id, name FROM symbols WHERE 0").columns) == ["id", "name"]
+    assert db.sql("SELECT id, name FROM symbols WHERE 0").dtypes.to_dict() == {"id": "int64", "name": "category"}
+    for value, said in [(numpy.array([1]), "one value"), ([1], "json_each"), (float(1 << 63), "too coarse")]:
+        with pytest.raises(pt2db.UsageError, match=said):
+            db.sql("SELECT :a", a=value)
+    assert len(db.sql("SELECT id FROM calls WHERE id IN (SELECT value FROM json_each(:ids))", ids="[1, 2]")) == 2
 
 
 @pytest.mark.parametrize("sql, said", [

@@ -76,7 +76,8 @@ def test_defaults_batches_and_no_rows(both, relation):
     whole, batches = read(), list(read(batch_size=10007))
     of_view = [column[0] for column in plain.execute(f"SELECT * FROM {relation}_view").description]
     assert [name for name in whole if name in of_view] == of_view and set(whole) - set(of_view) <= {"ip", "to_ip"}
-    assert set(whole.symbol.cat.categories) == set(whole.symbol)
+    assert set(whole.symbol.cat.categories) == {*whole.symbol, *whole.get("to_symbol", ())}
+    assert "is outside the trace" in read(time=(1, 2)).attrs["remarks"][0] and not whole.attrs["remarks"]
     assert {len(batch) for batch in batches[:-1]} == {10007}
     again = pandas.concat(batches, ignore_index=True)
     assert list(map(str, again.dtypes)) == list(map(str, whole.dtypes))
@@ -85,6 +86,13 @@ def test_defaults_batches_and_no_rows(both, relation):
         assert nothing.empty and list(map(str, nothing.dtypes)) == list(map(str, whole.dtypes))
     whole.loc[0, "id"] = 7
     assert whole.id[0] == 7
+
+
+def test_the_two_ends_of_a_branch_can_be_compared(both):
+    db, plain = both("overflow", "--itrace=c")
+    frame = db.samples(["symbol", "to_symbol"])
+    assert set(frame.symbol) != set(frame.to_symbol) and (frame.symbol == frame.to_symbol).sum() == plain.value(
+        "SELECT count(*) FROM samples_view WHERE id > 0 AND symbol = to_symbol")
 
 
 def test_halves_are_rounded_as_in_the_view(both, opened):
