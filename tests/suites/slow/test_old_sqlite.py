@@ -24,9 +24,7 @@ def test_sqlite_3_34_and_the_remedy(pt2db, cases, tmp_path):
     assert_same_rows(pt2db, program, cases)
 
     db = pt2db.convert(cases("needle"))
-    values = parameter_values(db, db.path)
-    values |= {"from": "validate", "to": "insert", "other_call": db.value(
-        f"SELECT min(id) FROM calls_view WHERE symbol = '{values['function']}'")}
+    values = parameter_values(db, db.path) | {"from": "validate", "to": "insert"}
     marked = dict(re.findall(r"^([\w-]+) .*\(needs SQLite (.*)\)$", output_of(program, "query", db.path), re.M))
     for path in QUERIES:
         required = [f"{name}={values[name]}" for name in re.findall(r"(\w+) \[\w+, required]", path.read_text())]
