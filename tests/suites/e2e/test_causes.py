@@ -114,14 +114,15 @@ def test_long_waits_have_at_most_one_row_and_hide_no_handler(pt2db, loop, idle):
     (shop.LONG_LOOP, ["checksum"]),             # inlined, twice over
     (shop.MANY_LEAVES, ["reindex"]),            # though no leaf has a tenth
     (shop.MANY_CALLERS, ["spin"]),              # though no caller has a third
-    (shop.TWO_CAUSES, ["audit", "leaf<24>"]),   # an inlined one that only calls, with three fifths
+    (shop.TWO_CAUSES, ["audit", "leaf<24>"]),   # an inlined one that only calls, with about half
     (shop.DEEP, ["descend"])])
 def test_blame_names_the_cause(pt2db, pytestconfig, options, number, functions):
     db = pt2db.convert(shop.shop_case(pytestconfig), *options)
     rows = ask(pt2db, db, "blame", call=shop.requests(db)[number])
     found = [brief(row.function) for row in rows[:len(functions)]]
     all_leaves = "all_leaves<%s>" % ", ".join(map(str, range(20)))
-    assert found == functions or (number, found) == (shop.MANY_LEAVES, [all_leaves])
+    assert sorted(found) == functions or (number, found) == (shop.MANY_LEAVES, [all_leaves])
+    assert rows[0].share == max(row.share for row in rows)  # which of two is larger differs between recordings
     assert 90 < sum(row.share for row in rows[:len(functions)]) < 101 and rows[0].cause == "code"
 
 
