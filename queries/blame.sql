@@ -129,21 +129,23 @@ ranges (own, weight, part_id, until, start, stop, first_id, last_id, parent_id, 
     FROM ranges CROSS JOIN calls AS c ON c.id = ranges.parent_id
     WHERE top_path IS NULL
 ),
--- A top has no `parent_id`, and its path is the `root`. A `site` is a symbol and an offset in one number. Of a frame that
--- a span cuts, only the time is known. The time before a row that resumes goes to the innermost frame that resumes with it.
+-- A top has no `parent_id`, and its path is the `root`. A `site` is a symbol and an offset in one number. Of a frame
+-- that a span cuts, only the time is known. The time before a row that resumes goes to the innermost frame that resumes
+-- with it.
 sums AS MATERIALIZED (
     SELECT own, root, iif(c.id = top_id, 0, c.parent_call_path_id) AS parent_id, max(c.call_path_id, 1) AS path_id,
-           iif(uses_lines AND c.id <> top_id, (SELECT symbol_id << 32 | sym_offset FROM samples WHERE id = c.call_id), 0)
-               AS site,
+           iif(uses_lines AND c.id <> top_id,
+               (SELECT symbol_id << 32 | sym_offset FROM samples WHERE id = c.call_id), 0) AS site,
            min(iif(c.kind = 'inline' AND NOT uses_lines, 'call', c.kind)) AS kind,
            total(weight * NOT c.continues_id) AS calls,
            total(weight * CASE WHEN NOT has_time THEN c.insn_count WHEN c.id = top_id THEN stop - start
                                ELSE min(c.return_time, stop) - max(c.call_time, start) END) AS amount,
            total(weight * iif(c.call_time < start OR c.return_time > stop, 0, c.off_cpu_time)) AS off_cpu,
            total(weight * iif(c.continues_id AND :until IS NULL AND c.id - c.depth = top_id - top_depth
-                              AND NOT EXISTS (SELECT 1 FROM resumed_calls WHERE id = c.id + 1 AND id <= c.last_descendant_id),
-                              (SELECT suspended_time
-                                      - coalesce((SELECT suspended_time FROM resumed_calls WHERE id = r.continues_id), 0)
+                              AND NOT EXISTS (SELECT 1 FROM resumed_calls
+                                              WHERE id = c.id + 1 AND id <= c.last_descendant_id),
+                              (SELECT suspended_time - coalesce((SELECT suspended_time FROM resumed_calls
+                                                                 WHERE id = r.continues_id), 0)
                                FROM resumed_calls AS r WHERE id = top_id), 0)) AS suspended
     FROM (SELECT *, max(top_path) OVER part AS root, min(first_id) OVER part AS top_id,
                  (SELECT depth FROM calls WHERE id = part_id) AS top_depth
@@ -177,7 +179,8 @@ blocks (own, thread_id, first_sample, last_sample, step) AS (
 ),
 stretches AS MATERIALIZED (
     SELECT own, insn_count, count(*) AS runs, total(pace) AS pace,
-           (SELECT id FROM instructions WHERE symbol_id = site >> 32 AND sym_offset = site & 0xffffffff) - is_async AS last_id
+           (SELECT id FROM instructions WHERE symbol_id = site >> 32 AND sym_offset = site & 0xffffffff)
+               - is_async AS last_id
     FROM (SELECT *, 1.0 * sum(time - since) OVER interval / sum(insn_count) OVER interval AS pace
           FROM (SELECT own, first_sample, s.symbol_id << 32 | s.sym_offset AS site, s.insn_count,
                        s.flags & 32 > 0 AS is_async, s.time,
@@ -208,8 +211,8 @@ shares AS MATERIALIZED (
 edges AS MATERIALIZED (
     SELECT own, root, parent_id, path_id AS id,
            coalesce((SELECT l.id FROM instructions AS i CROSS JOIN source_lines AS l ON l.id = i.source_line_id
-                     WHERE site AND i.symbol_id = site >> 32 AND i.sym_offset = site & 0xffffffff AND l.inlined_at_id), 0)
-               AS scope,
+                     WHERE site AND i.symbol_id = site >> 32 AND i.sym_offset = site & 0xffffffff
+                       AND l.inlined_at_id), 0) AS scope,
            (SELECT s.id * (sums.parent_id AND kind <> 'inline' AND s.name <> '[syscall]')
             FROM call_paths AS p CROSS JOIN symbols AS s ON s.id = p.symbol_id WHERE p.id = path_id) AS symbol_id,
            iif(kind IN ('call', 'jump', 'inline'), NULL, kind) AS cause, amount, 0 AS calls,
@@ -232,8 +235,8 @@ edges AS MATERIALIZED (
 walk (own, root, id, fraction, amount, calls, cause, trail) AS (
     SELECT NULL, NULL, 0, 1.0, 0, 0, 'code', ',0,'
     UNION ALL
-    SELECT e.own, e.root, iif(fraction * e.amount >= least, e.id, NULL), fraction * e.share, fraction * e.amount, e.calls,
-           coalesce(e.cause, w.cause),
+    SELECT e.own, e.root, iif(fraction * e.amount >= least, e.id, NULL), fraction * e.share, fraction * e.amount,
+           e.calls, coalesce(e.cause, w.cause),
            trail || iif(instr(trail, ',' || -scope || ','), '', -scope || ',')
                  || iif(instr(trail, ',' || symbol_id || ','), '', symbol_id || ',')
     FROM walk AS w
@@ -272,7 +275,8 @@ members AS MATERIALIZED (
 -- ---- The causes ----
 
 -- Each `verdict` is a JSON object. Failing three quarters, the largest share gives way to a function within it that has
--- nearly as much. A share is of the whole's extra time, or of the first row's if the typical one has work that it lacks.
+-- nearly as much. A share is of the whole's extra time, or of the first row's if the typical one has work
+-- that it lacks.
 causes (rank, earlier, verdict, whole) AS (
     SELECT 0, '[]', '{"id": "none"}', NULL
     UNION ALL
@@ -284,7 +288,8 @@ causes (rank, earlier, verdict, whole) AS (
                          functions, root, total(time * depth) / total(time) AS mean_depth,
                          sum(calls) FILTER (WHERE cause = 'calls') AS calls,
                          sum(typical_calls) FILTER (WHERE cause = 'calls') AS typical_calls,
-                         CASE WHEN 2 * total((time - typical) * (cause = 'off-cpu')) >= total(time - typical) THEN 'off-cpu'
+                         CASE WHEN 2 * total((time - typical) * (cause = 'off-cpu')) >= total(time - typical)
+                                  THEN 'off-cpu'
                               WHEN 2 * total((time - typical) * (cause = 'code')) >= total(time - typical) THEN 'code'
                               ELSE cause END AS cause,
                          max(total(time - typical) * (function_id <> 0)) OVER () AS most,

@@ -52,7 +52,8 @@ idle_paths AS MATERIALIZED (
     SELECT t.call_path_id
     FROM totals AS t
     JOIN syscall_names AS n ON n.call_path_id = t.call_path_id
-    JOIN (SELECT thread_id, sum(total_time) AS lifetime FROM totals WHERE depth = 0 GROUP BY thread_id) USING (thread_id)
+    JOIN (SELECT thread_id, sum(total_time) AS lifetime FROM totals WHERE depth = 0 GROUP BY thread_id)
+        USING (thread_id)
     WHERE n.name GLOB 'epoll_*wait*' OR n.name GLOB '*poll' OR n.name GLOB '*select*' OR n.name GLOB 'accept*'
        OR (n.name IN ('futex', 'read', 'io_uring_enter') OR n.name GLOB 'recv*')
           AND t.calls >= 10 AND 4 * (t.off_cpu_time - t.max_time) >= lifetime

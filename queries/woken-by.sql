@@ -63,7 +63,8 @@ absences AS MATERIALIZED (
     SELECT *
     FROM (SELECT thread_id, time AS left_at, lead(time) OVER thread AS time, is_out, is_preempted,
                  lead(is_out) OVER thread AS leaves_again, lag(time) OVER thread AS arrived_at, syscall_id
-          FROM (SELECT *, max(id) OVER (PARTITION BY thread_id ORDER BY time, id IS NULL ROWS UNBOUNDED PRECEDING) AS syscall_id
+          FROM (SELECT *, max(id) OVER (PARTITION BY thread_id ORDER BY time, id IS NULL ROWS UNBOUNDED PRECEDING)
+                           AS syscall_id
                 FROM (SELECT thread_id, time, is_out, is_preempted, NULL AS id FROM thread_switches
                       WHERE time <= (SELECT stop FROM bounds)
                         AND (:call IS NULL OR time >= (SELECT min(call_time) FROM parts))
@@ -92,10 +93,11 @@ wakers (pattern, channel) AS (
            ('*kill', 'signal'), ('', 'unnamed')
 ),
 sleepers (pattern, channel, rank) AS (
-    VALUES ('futex*', 'futex', 3), ('futex*', 'exit', 4), ('wait*', 'exit', 3), ('read', 'data', 3), ('readv', 'data', 3),
-           ('recv*', 'data', 3), ('read', 'close', 4), ('recv*', 'close', 4), ('*poll*', 'data', 3), ('*poll*', 'close', 4),
-           ('*select*', 'data', 3), ('accept*', 'data', 3), ('write*', 'room', 3), ('send*', 'room', 3),
-           ('pause', 'signal', 3), ('rt_sig*', 'signal', 3), ('', 'futex', 4), ('', 'data', 4)
+    VALUES ('futex*', 'futex', 3), ('futex*', 'exit', 4), ('wait*', 'exit', 3), ('read', 'data', 3),
+           ('readv', 'data', 3), ('recv*', 'data', 3), ('read', 'close', 4), ('recv*', 'close', 4),
+           ('*poll*', 'data', 3), ('*poll*', 'close', 4), ('*select*', 'data', 3), ('accept*', 'data', 3),
+           ('write*', 'room', 3), ('send*', 'room', 3), ('pause', 'signal', 3), ('rt_sig*', 'signal', 3),
+           ('', 'futex', 4), ('', 'data', 4)
 ),
 names AS MATERIALIZED (
     SELECT call_path_id, name FROM syscall_names
@@ -137,11 +139,12 @@ wakeups (channel, time, thread_id, call_path_id, call_id, is_interrupt) AS (
     WHERE (SELECT has_tracepoints FROM recording) AND f.tracepoint GLOB 'sched:sched_wak*' AND f.field = 'pid'
       AND f.value IN (SELECT tid FROM waits)
     UNION ALL
-    SELECT 'kernel', time, thread_id, call_path_id, id, outer_id > 1 AND outer_id NOT IN (SELECT call_path_id FROM names)
+    SELECT 'kernel', time, thread_id, call_path_id, id,
+           outer_id > 1 AND outer_id NOT IN (SELECT call_path_id FROM names)
     FROM kernel_wakeups
     UNION ALL
-    SELECT DISTINCT channel || iif(channel = 'futex', (SELECT pid FROM threads WHERE id = thread_id), ''), time, thread_id,
-           w.call_path_id, id, 0
+    SELECT DISTINCT channel || iif(channel = 'futex', (SELECT pid FROM threads WHERE id = thread_id), ''), time,
+           thread_id, w.call_path_id, id, 0
     FROM (SELECT id, thread_id, call_path_id, time, outer_id FROM kernel_wakeups
           UNION ALL
           SELECT id, thread_id, call_path_id, call_time, call_path_id FROM syscalls
@@ -206,6 +209,7 @@ SELECT w.time - left_at AS waited,
        (SELECT name FROM call_path_names WHERE call_path_id = w.call_path_id) AS call_path, w.thread_id,
        iif(is_interrupt, NULL, u.thread_id) AS waker_thread_id
 FROM recording,
-     (SELECT *, call_path_id IN (SELECT call_path_id FROM names WHERE name GLOB '*nanosleep*') AS is_sleep FROM waits) AS w
+     (SELECT *, call_path_id IN (SELECT call_path_id FROM names WHERE name GLOB '*nanosleep*') AS is_sleep
+      FROM waits) AS w
 LEFT JOIN found AS u USING (wait_id)
 ORDER BY waited DESC, w.time;
