@@ -22,7 +22,7 @@ test: programs asan tsan
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m 'not thorough' $(QUICK_SUITES)
 
 # The emulated machine takes longest, so it starts first and the other tests run beside it.
-test-full: test
+test-full: test $(if $(HAS_FORGE),$(FORGE)/bin/python)
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) -m thorough tests/suites/e2e
 	$(PYTEST) --build=$(BUILD) --tally=$(TALLY) tests/suites/kernel/test_quick_case.py tests/suites/full
 	$(if $(HAS_FORGE),@$(MAKE) --no-print-directory test-forge FORGE_FLAGS=--tally=$(TALLY))

@@ -3,14 +3,16 @@
 Every worker must see the program pt2db, the recordings and their binaries under the same paths.
 """
 
-import importlib.util
+import functools
+import io
 import numbers
 import os
+import pickle
 import re
-import tempfile
+import sys
 import uuid
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -93,24 +95,37 @@ def _parts(recordings: Any, query: str, arguments: Mapping[str, object], shards:
             for number, (path, _) in enumerate(listed) for shard in range(1, shards + 1)]
 
 
-def _share_package(client: Any) -> None:
-    """With the workers that lack it, and those that join later."""
-    name, find_spec = __package__, importlib.util.find_spec
-    if all(client.run(lambda: bool(getattr(find_spec(f"{name}"), "origin", None))).values()):
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        with zipfile.ZipFile(Path(folder, f"{name}.zip"), "w") as archive:
-            for source in Path(__file__).parent.glob("*.py"):
-                archive.write(source, f"{name}/{source.name}")
-        client.upload_file(archive.filename)
+def _self_contained_task() -> Callable[[bytes], Any]:
+    """A function that runs a pickled one on a worker, with a copy of this package if the worker has none.
+
+    Dask sends a nested function whole, so neither the scheduler nor the worker has to import it.  Client.upload_file()
+    would also load the copy into a scheduler in our own process, in place of the package that is running.
+    """
+    name, copy = f"{__package__}", io.BytesIO()
+    with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED) as archive:
+        for source in Path(__file__).parent.glob("*.py"):
+            archive.writestr(f"{name}/{source.name}", source.read_bytes())
+    zipped = copy.getvalue()
+
+    def pt2db_part(pickled: bytes) -> Any:
+        from distributed import get_worker
+        from importlib.util import find_spec
+        # Any folder of that name is found too, but has no origin.
+        if not getattr(find_spec(name), "origin", None):
+            path = Path(get_worker().local_directory, f"{uuid.uuid4().hex}.zip")
+            path.write_bytes(zipped)
+            sys.path.append(str(path))
+        return pickle.loads(pickled)()
+
+    return pt2db_part
 
 
 def _gather(client: Any, parts: list[Part]) -> list[Answer]:
     """Each answer is fetched when it is ready, since Dask would compute again all that a worker held when it died."""
     with needing_extra("cluster"):
         from distributed import as_completed
-    _share_package(client)
-    places = {future: place for place, future in enumerate(client.map(answer, parts, pure=False))}
+    calls = [pickle.dumps(functools.partial(answer, part)) for part in parts]
+    places = {future: place for place, future in enumerate(client.map(_self_contained_task(), calls, pure=False))}
     answers = {}
     try:
         for future in as_completed(list(places)):

@@ -1,7 +1,7 @@
 """pt2db.cluster and docs/dask_shards.py, on a cluster of two worker processes that listens on loopback only."""
 
 import csv
-import importlib
+import importlib.util
 import os
 import sys
 from collections import Counter
@@ -35,6 +35,7 @@ def cluster(tmp_path_factory):
         client.run(lambda: setattr(sys, "path", others))
         assert not any(client.run(importlib.util.find_spec, "pt2db").values())
         yield started
+    assert package.__file__.endswith("src/python/pt2db/__init__.py")
 
 
 @pytest.fixture
