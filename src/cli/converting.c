@@ -44,7 +44,10 @@ static void fill_output(const struct options *options, const struct recording *r
                         const struct output *output, struct outcome *outcome)
 {
     struct progress progress;
-    progress_begin(&progress, output->descriptor, output->name, options);
+    progress_begin(&progress, output->descriptor, output->name,
+                   (struct progress_options){.is_quiet = options->quiet,
+                                             .is_survey = options->selection.survey.is_wanted,
+                                             .wants_bar = options->progress});
     char *input_path = options_lasting_input(options);
     struct timeline_options code = options->code;
     code.pool = pool_open(options->jobs);

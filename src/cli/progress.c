@@ -23,16 +23,16 @@ static bool is_capable_terminal(void)
 }
 
 void progress_begin(struct progress *progress, int output, const char *output_name,
-                    const struct options *options)
+                    struct progress_options options)
 {
     struct statvfs space;
     bool is_space_known = fstatvfs(output, &space) == 0 && space.f_blocks;
     *progress = (struct progress){
         .output_name = output_name,
         .free_bytes = is_space_known ? (u64)space.f_bavail * space.f_frsize : UINT64_MAX,
-        .shows_bar = options->progress || (!options->quiet && is_capable_terminal()),
-        .is_quiet = options->quiet,
-        .is_survey = options->selection.survey.is_wanted,
+        .shows_bar = options.wants_bar || (!options.is_quiet && is_capable_terminal()),
+        .is_quiet = options.is_quiet,
+        .is_survey = options.is_survey,
         .began_ns = monotonic_ns(),
     };
 }

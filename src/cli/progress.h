@@ -4,8 +4,12 @@
  */
 #pragma once
 
-#include "cli/options.h"
 #include "db/convert.h"
+
+struct progress_options {
+    bool is_quiet, is_survey;
+    bool wants_bar; /* even if it is quiet, or there is no terminal */
+};
 
 struct progress {
     const char *output_name;
@@ -16,7 +20,7 @@ struct progress {
 };
 
 void progress_begin(struct progress *progress, int output, const char *output_name,
-                    const struct options *options);
+                    struct progress_options options);
 
 /* A conversion's on_progress, with a struct progress as its context. */
 void progress_update(void *context, const struct conversion_progress *state);

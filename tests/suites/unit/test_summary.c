@@ -94,8 +94,9 @@ static int show_progress(void *context)
         dup2(open(showing->terminal, O_WRONLY | O_NOCTTY), STDERR_FILENO);
     setenv("TERM", "xterm", 1);
     struct progress progress;
-    progress_begin(&progress, open(".", O_PATH), "out.db",
-                   &(struct options){.quiet = showing->is_quiet, .progress = showing->asks_for_bar});
+    progress_begin(
+        &progress, open(".", O_PATH), "out.db",
+        (struct progress_options){.is_quiet = showing->is_quiet, .wants_bar = showing->asks_for_bar});
     for (u64 done = 1; done <= 2; done++) {
         progress.next_draw_ns = 0;
         progress_update(&progress,
