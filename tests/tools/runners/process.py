@@ -1,4 +1,5 @@
 """Runs a program under a time limit and resource caps."""
+import contextlib
 import os
 import resource
 import shlex
@@ -7,20 +8,39 @@ import subprocess
 import threading
 
 GIB = 1 << 30
+CAPPING = threading.Lock()
+
+
+def own_address_space():
+    with open("/proc/self/statm") as sizes:
+        return int(sizes.read().split()[0]) * resource.getpagesize()
+
+
+@contextlib.contextmanager
+def capped(sizes):
+    """Lowers our own limits for a child to inherit.  To set them in the child would take a fork() of this large process
+    for each, where Python can otherwise use vfork()."""
+    with CAPPING:
+        earlier = {limit: resource.getrlimit(limit) for limit, size in sizes.items() if size is not None}
+        try:
+            for limit, (soft, hard) in earlier.items():
+                if soft == resource.RLIM_INFINITY or sizes[limit] < soft:
+                    resource.setrlimit(limit, (sizes[limit], hard))
+            yield
+        finally:
+            for limit, both in earlier.items():
+                resource.setrlimit(limit, both)
 
 
 class Limited(subprocess.Popen):
     """A process in a group of its own, which is killed at the time limit or on leaving `with`."""
 
     def __init__(self, command, seconds, address_space, **options):
-        def set_caps():
-            for limit, size in ((resource.RLIMIT_AS, address_space), (resource.RLIMIT_FSIZE, 16 * GIB),
-                                (resource.RLIMIT_CORE, 0)):
-                hard = resource.getrlimit(limit)[1]
-                if size is not None and (hard == resource.RLIM_INFINITY or size < hard):
-                    resource.setrlimit(limit, (size, size))
-
-        super().__init__(command, start_new_session=True, preexec_fn=set_caps, **options)
+        if address_space is not None and address_space < own_address_space() + GIB:   # we could not live under it
+            limits, address_space = (address_space, address_space), None
+            options["preexec_fn"] = lambda: resource.setrlimit(resource.RLIMIT_AS, limits)
+        with capped({resource.RLIMIT_AS: address_space, resource.RLIMIT_FSIZE: 16 * GIB, resource.RLIMIT_CORE: 0}):
+            super().__init__(command, start_new_session=True, **options)
         self.timed_out = False
         self.timer = threading.Timer(seconds, self.expire)
         self.timer.daemon = True
