@@ -87,7 +87,9 @@ def bindable(name: str, value: object) -> object:
     check_exact(value)
     if isinstance(value, (float, numpy.floating)):
         return float(value)
-    whole = int(value) if isinstance(value, numpy.bool_) else nanoseconds(value)
-    if whole is None:
+    if value is None or value is pandas.NA or isinstance(value, (str, bytes)):
         return None if value is pandas.NA else value
+    whole = int(value) if isinstance(value, numpy.bool_) else nanoseconds(value)
+    if whole is None:   # sqlite3 would make text of a date, which is greater than every time
+        raise UsageError(f":{name} takes a number, a duration, text or bytes, not {type(value).__name__}")
     return whole - (1 << 64) if 1 << 63 <= whole < 1 << 64 else whole

@@ -121,7 +121,8 @@ def test_sql_keeps_types_and_values(both):
     assert [kind.name for kind in frame.dtypes] == "category Int64 float64 object UInt64 object int64".split()
     assert list(frame.columns) == "a a b c to_ip d e".split()
     assert db.sql("SELECT id, name FROM symbols WHERE 0").dtypes.to_dict() == {"id": "int64", "name": "category"}
-    for value, said in [(numpy.array([1]), "one value"), ([1], "json_each"), (float(1 << 63), "too coarse")]:
+    for value, said in [(numpy.array([1]), "one value"), ([1], "json_each"), (float(1 << 63), "too coarse"),
+                        (datetime(2025, 3, 1), "not datetime")]:
         with pytest.raises(pt2db.UsageError, match=said):
             db.sql("SELECT :a", a=value)
     assert len(db.sql("SELECT id FROM calls WHERE id IN (SELECT value FROM json_each(:ids))", ids="[1, 2]")) == 2
