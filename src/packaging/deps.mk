@@ -1,5 +1,5 @@
 # `make deps` installs what the build, the demo, `make test` and `make bench` need, on Debian and Ubuntu.
-# `make deps-full` adds what `make lint`, `make coverage`, `make deb` and `make test-full` need.
+# `make deps-full` adds what `make lint`, `make coverage`, `make deb`, `make wheel` and `make test-full` need.
 
 BUILD_PACKAGES := pkg-config libsqlite3-dev libelf-dev libdw-dev libcapstone-dev libxxhash-dev libzstd-dev \
 	liblzma-dev zlib1g-dev libiberty-dev libdebuginfod-dev
@@ -7,7 +7,9 @@ PERF_PACKAGE = $(if $(shell grep -s '^ID.*ubuntu' /etc/os-release),linux-tools-g
 TEST_PACKAGES = build-essential sqlite3 time python3 python3-pytest python3-pytest-xdist libcmocka-dev \
 	libzydis-dev libipt-dev strace debuginfod dwz python3-pandas python3-matplotlib $(PERF_PACKAGE)
 FULL_PACKAGES := clang-format clang-tidy python3-flake8 python3-mypy shellcheck gcovr \
-	debhelper dh-python python3-pip python3-setuptools python3-venv python3-wheel lintian man-db bash-completion git clang libclang-rt-dev
+	debhelper lintian man-db bash-completion git clang libclang-rt-dev
+# For packaging the Python package.
+FULL_PACKAGES += dh-python python3-pip python3-setuptools python3-venv python3-wheel
 # For perf's exporter, which `make bench EXPORTER=1` runs, and its viewer.
 FULL_PACKAGES += python3-pyside2.qtsql python3-pyside2.qtwidgets libqt5sql5-sqlite
 # For the pictures, the notebook and Dask. npm fetches speedscope; Debian's would replace another's Node.js.
