@@ -21,6 +21,11 @@ def pytest_addoption(parser):
     parser.addoption("--tally", type=Path, help="a file that carries the closing line's counts from run to run")
 
 
+def pytest_configure(config):
+    """The path is made absolute, since a test may change its folder."""
+    config.option.cases = (config.option.cases or config.option.build / "cases").resolve()
+
+
 @pytest.fixture
 def flavour():
     """Which build a test gets, unless it asks for others with flavours.builds()."""
@@ -42,8 +47,7 @@ def pt2db(build, tmp_path):
 @pytest.fixture(scope="session")
 def cases(pytestconfig):
     """A function from a name to its Case, which is generated on first use."""
-    root = pytestconfig.getoption("cases") or pytestconfig.getoption("build") / "cases"
-    root = root.resolve()   # a test may change its folder
+    root = pytestconfig.getoption("cases")
     return lambda name, seed=pytestconfig.getoption("seed"): get_case(root, name, seed)
 
 

@@ -46,5 +46,5 @@ def get_case(root, seed, compiler="g++", **config):
 
 def case_maker(options):
     """A function from a compiler's command, and settings of the recording, to a Case."""
-    root = options.getoption("cases") or options.getoption("build") / "cases"
+    root = options.getoption("cases")
     return functools.partial(get_case, root, options.getoption("seed"))

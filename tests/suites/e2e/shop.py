@@ -41,6 +41,6 @@ def shop_case(options):
                    folder)
 
     seed = options.getoption("seed")
-    cache = Cache(options.getoption("cases") or options.getoption("build") / "cases",
+    cache = Cache(options.getoption("cases"),
                   generators_digest() + SOURCE.read_text() + Path(__file__).read_text())
     return Case(cache.get(f"shop/{seed}", make))

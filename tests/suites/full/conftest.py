@@ -10,5 +10,4 @@ def redis(pytestconfig):
     """Its folder."""
     if not SERVER.exists():
         pytest.skip("needs the package redis-tools")
-    return redis_case(pytestconfig.getoption("cases") or pytestconfig.getoption("build") / "cases",
-                      pytestconfig.getoption("seed"))
+    return redis_case(pytestconfig.getoption("cases"), pytestconfig.getoption("seed"))

@@ -15,7 +15,7 @@ def emulated_case(config, pt2db, name):
         pytest.skip(reason)
     if CASES[name].install is add_node and not has_whole_node():
         pytest.skip("it needs a node that is one binary, as those of nodejs.org are")
-    root = config.getoption("cases") or config.getoption("build") / "cases"
+    root = config.getoption("cases")
     return Case(get_case(root / "vmpt", name, config.getoption("seed"), pt2db.path))
 
 
