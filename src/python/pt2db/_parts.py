@@ -45,8 +45,8 @@ class Answer:
     def labelled_rows(self) -> pandas.DataFrame:
         """With the columns that tell where they are from."""
         assert self.rows is not None
-        for name in {"recording", "shard", "database"} & set(self.rows.columns):
-            raise UsageError(f"the column {name} tells where a row is from, so give the query's own another name")
+        if taken := {"recording", "shard", "database"} & set(self.rows.columns):
+            raise UsageError(f"the column {min(taken)} tells where a row is from, so give the query's own another name")
         labelled = self.rows.assign(recording=pandas.Categorical([self.part.recording] * len(self.rows)),
                                     shard=self.part.shard)
         if self.part.kept_at:
@@ -94,4 +94,5 @@ def answer(part: Part) -> Answer:
         except UsageError:
             raise
         except Error as error:
-            raise type(error)(f"{part}: {error}") from None
+            error.args = (f"{part}: {error}",)
+            raise

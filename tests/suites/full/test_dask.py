@@ -107,6 +107,9 @@ def test_failures_have_the_programs_message(client, pt2db, cases):
         with pytest.raises(error, match=said):
             on_cluster(package.cluster.query, client, pt2db, cases("needle"), *arguments, **{"shards": 2, **options})
     assert not list(pt2db.scratch.glob("kept/*"))
+    with pytest.raises(package.Error, match="^absent.data: .*No such file") as raised:
+        package.cluster.totals(client, "absent.data", program=pt2db.path)
+    assert raised.value.status == 1
 
 
 def test_a_worker_that_dies_costs_only_its_shard(pt2db, cases, tmp_path):
