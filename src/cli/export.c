@@ -78,8 +78,7 @@ static bool choose_source(const struct export_request *request, const struct sco
         return check_event(request, scope, error);
     if (request->measure == FLAME_CPU_TIME && scope->has_time && !has_switches)
         status_say("%s has no context switches, so any time off the CPU counts too; if the whole recording "
-                   "has none, "
-                   "record with --switch-events",
+                   "has none, record with --switch-events",
                    scope->path);
     return true;
 }

@@ -1,28 +1,29 @@
 #include "report/catalog.h"
 
 #include "base/embedded.h"
-#include "base/text.h"
+#include "base/memory.h"
 #include "base/version.h"
 #include "report/markup.h"
 #include "report/query.h"
 
+#include <string.h>
+
 /* A string of an array. */
-static void print_item(FILE *out, bool is_first, struct text text)
+static void print_item(FILE *out, bool is_first, const char *text)
 {
-    char *safe = text_escape_bytes(text.at, text.size);
     fputs(is_first ? "\"" : ", \"", out);
-    markup_print(out, MARKUP_JSON, safe);
+    markup_print(out, MARKUP_JSON, text);
     fputc('"', out);
-    free(safe);
 }
 
 static void print_lines(FILE *out, const char *text)
 {
     fputc('[', out);
-    for (const char *line = text; *line; line += *line != '\0') {
-        size_t size = strcspn(line, "\n");
-        print_item(out, line == text, (struct text){line, size});
-        line += size;
+    for (const char *at = text; *at; at += *at != '\0') {
+        char *line = mem_printf("%.*s", (int)strcspn(at, "\n"), at);
+        print_item(out, at == text, line);
+        at += strlen(line);
+        free(line);
     }
     fputc(']', out);
 }
@@ -42,7 +43,7 @@ static void print_query(FILE *out, const struct embedded_file *file)
     query_parse(&query, file->name, file->text);
     fprintf(out, "\n {\"name\": \"%s\",\n  \"help\": [", query.name);
     VEC_EACH (line, &query.comment)
-        print_item(out, line == query.comment.items, text_of(*line));
+        print_item(out, line == query.comment.items, *line);
     fputc(']', out);
     print_fields(out, "parameters", &query.parameters);
     print_fields(out, "columns", &query.columns);

@@ -4,7 +4,7 @@ sqlite3 makes a Python object of every value, which costs more than all the rest
 into one string, and numpy parses that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy
 import pandas
@@ -17,6 +17,11 @@ Numbers = NDArray[numpy.int64]
 ROWS_AT_ONCE = 1 << 16
 LONGEST_RUN = 128
 MOST_UNUSED_IDS = 1 << 25   # of a table: as many as there can be sites
+
+
+def id_ranges(first: int, last: int, size: int) -> Iterator[tuple[int, int]]:
+    """Cuts one into parts of at most `size` ids.  A range has both its ends."""
+    return ((start, min(start + size - 1, last)) for start in range(first, last + 1, size))
 
 
 def read_numbers(connection: Connection, table: str, columns: Sequence[str], first: int, last: int) -> list[Numbers]:
@@ -42,6 +47,7 @@ class Lookups:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self._ids: dict[str, tuple[int, Numbers]] = {}
         self._numbers: dict[str, Numbers] = {}
         self._texts: dict[str, pandas.Categorical] = {}
 
@@ -51,14 +57,24 @@ class Lookups:
             raise damaged(self.connection, table)
         return int(last or 0) + 1
 
+    def _read_all(self, table: str, column: str, size: int) -> Numbers:
+        return numpy.concatenate([read_numbers(self.connection, table, [column], *ids)[0]
+                                  for ids in id_ranges(0, size - 1, ROWS_AT_ONCE)])
+
+    def _ids_of(self, table: str) -> tuple[int, Numbers]:
+        """Its size and its ids, which are read once for all its columns."""
+        if table not in self._ids:
+            extent = self.connection.execute(f"SELECT (SELECT max(id) FROM {table}), count(*) FROM {table}").fetchone()
+            size = self._size(table, *extent)
+            self._ids[table] = size, self._read_all(table, "id", size)
+        return self._ids[table]
+
     def numbers(self, column: str) -> Numbers:
         if column not in self._numbers:
             table, name = column.split(".")
-            extent = self.connection.execute(f"SELECT (SELECT max(id) FROM {table}), count(*) FROM {table}").fetchone()
-            by_id = numpy.zeros(self._size(table, *extent), numpy.int64)
-            for first in range(0, len(by_id), ROWS_AT_ONCE):
-                ids, values = read_numbers(self.connection, table, ["id", name], first, first + ROWS_AT_ONCE - 1)
-                by_id[ids] = values
+            size, ids = self._ids_of(table)
+            by_id = numpy.zeros(size, numpy.int64)
+            by_id[ids] = self._read_all(table, name, size)
             self._numbers[column] = by_id
         return self._numbers[column]
 

@@ -87,8 +87,10 @@ def bindable(name: str, value: object) -> object:
     check_exact(value)
     if isinstance(value, (float, numpy.floating)):
         return float(value)
-    if value is None or value is pandas.NA or isinstance(value, (str, bytes)):
-        return None if value is pandas.NA else value
+    if value is None or value is pandas.NA:
+        return None
+    if isinstance(value, (str, bytes)):
+        return value
     whole = int(value) if isinstance(value, numpy.bool_) else nanoseconds(value)
     if whole is None:   # sqlite3 would make text of a date, which is greater than every time
         raise UsageError(f":{name} takes a number, a duration, text or bytes, not {type(value).__name__}")

@@ -17,7 +17,7 @@ from . import _program
 from ._bulk import ROWS_AT_ONCE
 from ._catalog import catalog_of
 from ._connection import Connection, bindable, connect
-from ._errors import Error, UsageError, log, warn_of_holes
+from ._errors import Error, UsageError, log_remark, warn_of_holes
 from ._flamegraph import FlameGraph
 from ._frames import frame_of_json, frame_of_rows, stacked
 from ._selection import Selection, Tids, TimeRange
@@ -182,7 +182,7 @@ class Database:
         with self._connect() as connection:
             selection = Selection(connection, RELATIONS[name], columns, time, tid)
         for remark in selection.remarks:
-            log.warning("pt2db: %s", remark)
+            log_remark(remark)
         remarks = selection.remarks + self._remark_on_survey()
 
         def batches(size: int) -> Iterator[dict[str, Any]]:

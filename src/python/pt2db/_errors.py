@@ -6,7 +6,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 
-log = logging.getLogger("pt2db")
+PREFIX = "pt2db: "   # of each remark and error, the program's too
 
 
 class Error(RuntimeError):
@@ -29,6 +29,10 @@ class HolesError(Error):
 
 class HolesWarning(UserWarning):
     """Something was lost, so counts and times may be too low."""
+
+
+def log_remark(remark: str) -> None:
+    logging.getLogger("pt2db").warning("%s%s", PREFIX, remark)
 
 
 def warn_of_holes(message: str) -> None:

@@ -33,15 +33,18 @@ def _column(values: list[Any], unit: str) -> Any:
     return numpy.array(values, float if types <= {int, float} else object)
 
 
-def _unit_by_name(name: str) -> str:
+def unit_by_name(name: str) -> str:
     return "address" if name in ADDRESSES else "text" if name in TEXT or name.endswith("_hex") else ""
 
 
-def frame_of_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], units: Mapping[str, str]) -> pandas.DataFrame:
+def _frame(names: Iterable[str], columns: Sequence[Any]) -> pandas.DataFrame:
     """Names may repeat."""
-    columns = {at: _column([row[at] for row in rows], units.get(name) or _unit_by_name(name))
-               for at, name in enumerate(names)}
-    return pandas.DataFrame(columns, copy=False).set_axis(list(names), axis="columns")
+    return pandas.DataFrame(dict(enumerate(columns)), copy=False).set_axis(list(names), axis="columns")
+
+
+def frame_of_rows(names: Sequence[str], rows: Sequence[Sequence[Any]], units: Mapping[str, str]) -> pandas.DataFrame:
+    return _frame(names, [_column([row[at] for row in rows], units.get(name) or unit_by_name(name))
+                          for at, name in enumerate(names)])
 
 
 def frame_of_json(text: bytes, units: Mapping[str, str]) -> pandas.DataFrame:
@@ -74,8 +77,8 @@ def _joined_column(parts: Sequence[Any]) -> Any:
 def joined(frames: Sequence[Any]) -> pandas.DataFrame:
     """As concat(), but names stay categories.  All have the same columns."""
     filled = [frame for frame in frames if len(frame)] or frames[:1]
-    columns = {at: _joined_column([frame.iloc[:, at] for frame in filled]) for at in range(filled[0].shape[1])}
-    return pandas.DataFrame(columns, copy=False).set_axis(filled[0].columns, axis="columns")
+    names = filled[0].columns
+    return _frame(names, [_joined_column([frame.iloc[:, at] for frame in filled]) for at in range(len(names))])
 
 
 def stacked(batches: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Writes relations as Parquet files with the rows and values that SQLite gives, row 0 and signed addresses too."""
 
 import contextlib
+import functools
 import os
 import stat
 import tempfile
@@ -12,10 +13,10 @@ from typing import Any
 import numpy
 import pandas
 
-from ._bulk import ROWS_AT_ONCE, Batch, read_numbers
+from ._bulk import ROWS_AT_ONCE, Batch, Numbers, id_ranges, read_numbers
 from ._connection import Connection
 from ._errors import Error, UsageError, needing_extra
-from ._frames import TEXT, without_unused
+from ._frames import unit_by_name, without_unused
 from ._thin_rows import CALLS, RELATIONS, Relation
 
 with needing_extra("parquet"):
@@ -27,7 +28,7 @@ DOCUMENTED = r"""SELECT name FROM (SELECT name, type FROM sqlite_master UNION SE
                  WHERE type IN ('table', 'view') AND name NOT LIKE '\_%' ESCAPE '\' AND name NOT LIKE 'sqlite%'
                  GROUP BY name"""
 # An empty relation must have the types of a full one, and SQLite declares none for a column that a view works out.
-# So they go by name: TEXT, and these, which are text in some relations only.  Any other column holds integers.
+# So they go by name, and these are text in some relations only.  Any other column holds integers.
 TEXT_IN = {"calls_view": "ip flags", "call_paths_view": "ip", "context_switches_view": "flags", "meta": "value",
            "symbols_view": "binding", "ptwrite_view": "exact_ip", "exstop_view": "exact_ip", "pwre_view": "hw",
            "pwrx_view": "wake_reason", "tracepoint_fields": "value",
@@ -43,7 +44,7 @@ FROM_THIN_ROWS: dict[str, dict[str, dict[str, str]]] = {
 
 
 def _type(relation: str, column: str) -> Any:
-    if column in TEXT or column.endswith("_hex") or column in TEXT_IN.get(relation, "").split():
+    if unit_by_name(column) == "text" or column in TEXT_IN.get(relation, "").split():
         return pyarrow.string()
     return {"IPC": pyarrow.float64(), "bytes": pyarrow.binary()}.get(column, pyarrow.int64())
 
@@ -99,7 +100,7 @@ def _arrow_column(column: Any) -> Any:
                                                pyarrow.array(names.categories.tolist(), pyarrow.string()))
 
 
-def _logical_calls(file: File, batch: Batch, continued: Any) -> Any:
+def _logical_calls(file: File, batch: Batch, continued: Numbers) -> Any:
     """A call that was never suspended has the values of its one row.  The view is asked for the others."""
     plain = {"last_id": batch.ids, "flags": batch.own("flags") & 3, "suspended_time": 0 * batch.ids,
              "is_guess": 0 * batch.ids}
@@ -113,18 +114,21 @@ def _logical_calls(file: File, batch: Batch, continued: Any) -> Any:
 
 def _write_thin_rows(connection: Connection, source: Relation, files: Sequence[File]) -> None:
     """All in one pass, since reading the rows is most of the work."""
-    last = source.last_id(connection)
-    ranges = [(first, min(first + ROWS_OF_A_GROUP - 1, last)) for first in range(0, last + 1, ROWS_OF_A_GROUP)]
-    continued = numpy.sort(numpy.concatenate([
-        read_numbers(connection, "resumed_calls", ["continues_id"], *ids)[0] for ids in ranges]))
+    ranges = list(id_ranges(0, source.last_id(connection), ROWS_OF_A_GROUP))
+
+    @functools.cache
+    def continued() -> Numbers:
+        return numpy.sort(numpy.concatenate([read_numbers(connection, "resumed_calls", ["continues_id"], *ids)[0]
+                                             for ids in ranges]))
+
     for batch in source.batches(connection, ranges):
         for file in files:
             if file.relation == "logical_calls":
-                file.write(_logical_calls(file, batch, continued))
+                file.write(_logical_calls(file, batch, continued()))
                 continue
             renamed = FROM_THIN_ROWS[source.name][file.relation]
-            columns = source.read(batch, [renamed.get(name, name) for name in file.names])
-            file.write(pyarrow.table(list(map(_arrow_column, columns.values())), file.names))
+            columns = [source.column(batch, renamed.get(name, name)) for name in file.names]
+            file.write(pyarrow.table(list(map(_arrow_column, columns)), file.names))
 
 
 def _write_files(connection: Connection, folder: Path, relations: Sequence[str]) -> None:
@@ -170,9 +174,10 @@ def write_folder(connection: Connection, folder: Path, relations: Sequence[str] 
                 on_failure.callback(folder.rmdir)
             with tempfile.TemporaryDirectory(prefix=".pt2db-", dir=folder) as hidden:
                 _write_files(connection, Path(hidden), names)
+                is_public = _is_public(connection.path)
                 for path in paths:
                     written = Path(hidden, path.name)
-                    if not _is_public(connection.path):
+                    if not is_public:
                         written.chmod(stat.S_IRUSR | stat.S_IWUSR)
                     written.replace(path)
                     on_failure.pop_all()

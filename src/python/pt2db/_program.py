@@ -14,11 +14,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
-from ._errors import Error, HolesError, ProgramNotFound, UsageError, log
+from ._errors import PREFIX, Error, HolesError, ProgramNotFound, UsageError, log_remark
 from ._words import PathLike, full_path
 
 ERRORS = {2: UsageError, 3: HolesError}   # by exit status
-PREFIX = "pt2db: "                        # of each remark and error; the summary of a conversion has none
 PR_SET_PDEATHSIG = 1
 SECONDS_TO_STOP = 5
 # Standard error is a series of lines, and of bars that end with "erase to the end of the line".
@@ -78,7 +77,7 @@ class Listener:
     def log_remarks(self, count: int) -> None:
         for remark in self.remarks[self.logged:count] if self.logs else []:
             self.bar.draw("")
-            log.warning("%s%s", PREFIX, remark)
+            log_remark(remark)
         self.logged = max(self.logged, count)
 
     def follow(self, stream: IO[bytes]) -> None:
@@ -88,7 +87,8 @@ class Listener:
                 self.bar.draw(bar)
             elif line:
                 self.last_line = line.removeprefix(PREFIX)
-                self.remarks += [self.last_line] if line.startswith(PREFIX) else []
+                if line.startswith(PREFIX):   # the summary of a conversion has none
+                    self.remarks.append(self.last_line)
                 self.log_remarks(len(self.remarks) - (not self.last_line.startswith("warning:")))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from ._bulk import Batch
+from ._bulk import Batch, id_ranges
 from ._connection import Connection
 from ._errors import Error, UsageError
 from ._frames import ADDRESSES
@@ -79,26 +79,26 @@ class Selection:
     def _is_wanted(self, batch: Batch) -> Any:
         is_wanted = numpy.ones(len(batch.ids), bool)
         if self.window:
-            times = self.relation.read(batch, [self.relation.time_column])[self.relation.time_column]
+            times = self.relation.column(batch, self.relation.time_column)
             is_wanted &= (times >= self.window[0]) & (times <= self.window[1])
         if self.thread_ids is not None:
-            is_wanted &= numpy.isin(self.relation.read(batch, ["thread_id"])["thread_id"], self.thread_ids)
+            is_wanted &= numpy.isin(self.relation.column(batch, "thread_id"), self.thread_ids)
         return is_wanted
 
     def _columns(self, batch: Batch, is_wanted: Any) -> dict[str, Any]:
         """Indexing copies, so no two columns share their values."""
-        return {name: column[is_wanted].view(numpy.uint64) if name in ADDRESSES else column[is_wanted]
-                for name, column in self.relation.read(batch, self.names).items()}
+        columns = {name: self.relation.column(batch, name)[is_wanted] for name in self.names}
+        return {name: column.view(numpy.uint64) if name in ADDRESSES else column for name, column in columns.items()}
 
     def batches(self, connection: Connection, size: int) -> Iterator[dict[str, Any]]:
         """Each has up to `size` rows.  If none is wanted there is one batch all the same, for the columns' types."""
-        ranges = ((first, min(first + size - 1, end)) for start, end in self._spans(connection, size)
-                  for first in range(start, end + 1, size))
+        ranges = (ids for span in self._spans(connection, size) for ids in id_ranges(*span, size))
         has_rows = False
         for batch in self.relation.batches(connection, ranges):
             is_wanted = self._is_wanted(batch)
             if is_wanted.any():
                 has_rows = True
                 yield self._columns(batch, is_wanted)
-        for batch in self.relation.batches(connection, [] if has_rows else [NO_ROWS]):
+        if not has_rows:
+            batch, = self.relation.batches(connection, [NO_ROWS])
             yield self._columns(batch, self._is_wanted(batch))

@@ -1,6 +1,6 @@
 """The columns of `samples`, `calls` and their views, worked out from the thin rows as schema/ does it in SQL."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,13 +29,6 @@ def _ipc(batch: Batch, instructions: Numbers, cycles: Numbers) -> NDArray[numpy.
     return rounded
 
 
-def _of_thread(columns: Mapping[str, Column]) -> dict[str, Column]:
-    return {"pid": lambda batch: batch.number("threads.pid", columns["thread_id"](batch)),
-            "tid": lambda batch: batch.number("threads.tid", columns["thread_id"](batch)),
-            "command": lambda batch: batch.name("comms.comm", columns["comm_id"](batch)),
-            "IPC": lambda batch: _ipc(batch, columns["insn_count"](batch), columns["cyc_count"](batch))}
-
-
 def _own(column: str) -> Column:
     return lambda batch: batch.own(column)
 
@@ -54,6 +47,13 @@ def _name(column: str, key: Column) -> Column:
 
 def _sum(*terms: Column) -> Column:
     return lambda batch: sum(term(batch) for term in terms)
+
+
+def _of_thread(columns: Mapping[str, Column]) -> dict[str, Column]:
+    return {"pid": _number("threads.pid", columns["thread_id"]),
+            "tid": _number("threads.tid", columns["thread_id"]),
+            "command": _name("comms.comm", columns["comm_id"]),
+            "IPC": lambda batch: _ipc(batch, columns["insn_count"](batch), columns["cyc_count"](batch))}
 
 
 # ---- Samples ----
@@ -157,12 +157,12 @@ class Relation:
     def last_id(self, connection: Connection) -> int:
         return int(connection.value(f"SELECT max(id) FROM {self.tables[0]}") or 0)
 
-    def read(self, batch: Batch, names: Sequence[str]) -> dict[str, Any]:
+    def column(self, batch: Batch, name: str) -> Any:
+        if name not in self.columns:
+            raise Error(f"{batch.lookups.connection.path}: this Python package does not know the column {name!r} of "
+                        f"{self.name}; use a newer one")
         try:
-            return {name: self.columns[name](batch) for name in names}
-        except KeyError as error:
-            raise Error(f"{batch.lookups.connection.path}: this Python package does not know the column {error} of "
-                        f"{self.name}; use a newer one") from None
+            return self.columns[name](batch)
         except IndexError:   # an id that leads nowhere
             raise damaged(batch.lookups.connection, batch.table) from None
 

@@ -61,6 +61,12 @@ def word(value: object) -> str:
     return str(int(value) if isinstance(value, (float, numpy.floating)) and float(value).is_integer() else value)
 
 
+def _time_word(value: object) -> str:
+    """The program would read a number with a fraction as seconds."""
+    ns = nanoseconds(value)
+    return word(value if ns is None else ns)
+
+
 def _range_end(value: object) -> str:
     """--time takes seconds."""
     ns = nanoseconds(value)
@@ -75,9 +81,7 @@ def _option_values(name: str, value: Any) -> list[str]:
             raise UsageError(f"time={value!r}: expected (start, stop) in ns, or text as for --time")
         return [",".join(map(_range_end, value))]
     if not is_several(value):
-        # The program would read a duration with a fraction as seconds.
-        ns = nanoseconds(value) if name in ("survey", "min_ns") else None
-        return [word(value if ns is None else ns)]
+        return [_time_word(value) if name in ("survey", "min_ns") else word(value)]
     if name == "shard":
         return ["/".join(map(word, value))]
     if name not in LISTS:
@@ -106,5 +110,4 @@ def argument_word(name: str, unit: str, value: object) -> str:
     """For a query's parameter with this unit."""
     if isinstance(value, (bool, numpy.bool_)):
         value = "yes" if value else "no"
-    ns = nanoseconds(value) if unit in ("ns", "time") else None
-    return f"{name}={word(value if ns is None else ns)}"
+    return f"{name}={_time_word(value) if unit in ('ns', 'time') else word(value)}"

@@ -18,7 +18,7 @@ from typing import Any
 
 import pandas
 
-from ._errors import Error, UsageError, log, needing_extra, warn_of_holes
+from ._errors import Error, UsageError, log_remark, needing_extra, warn_of_holes
 from ._frames import joined
 from ._parts import Answer, Part, answer, is_sql
 from ._words import PathLike, full_path, option_words
@@ -139,16 +139,17 @@ def _gather(client: Any, parts: list[Part]) -> list[Answer]:
 
 def _with_remarks(frame: pandas.DataFrame, answers: list[Answer], remarks: list[str]) -> pandas.DataFrame:
     """What several parts say alike is said once."""
+    said = [(f"left out, since {each.reason}", each.part) for each in answers if each.rows is None]
+    said += [(remark, each.part) for each in answers for remark in each.remarks]
     sayers: dict[str, list[Part]] = {}
-    for each in answers:
-        for remark in [f"left out, since {each.reason}"] * (each.rows is None) + each.remarks:
-            sayers.setdefault(remark, []).append(each.part)
+    for remark, part in said:
+        sayers.setdefault(remark, []).append(part)
     remarks = remarks + [f"{parts[0]}{f' and {len(parts) - 1:,} more' * (len(parts) > 1)}: {remark}"
-                         for remark, parts in sorted(sayers.items(), key=lambda said: "left out, since" not in said[0])]
+                         for remark, parts in sayers.items()]
     for remark in remarks[:MOST_REMARKS_LOGGED]:
-        log.warning("pt2db: %s", remark)
+        log_remark(remark)
     if len(remarks) > MOST_REMARKS_LOGGED:
-        log.warning('pt2db: attrs["remarks"] has %d more remarks', len(remarks) - MOST_REMARKS_LOGGED)
+        log_remark(f'attrs["remarks"] has {len(remarks) - MOST_REMARKS_LOGGED} more remarks')
     if holed := [each for each in answers if each.losses]:
         warn_of_holes(f"{len(holed):,} of {len(answers):,} parts are incomplete, such as {holed[0].part} "
                       f"({holed[0].losses}); the query holes has the causes and remedies")
